@@ -7,7 +7,8 @@ add_custom_target(unit-tests)
 add_library(test_support STATIC support/fleet.cc support/hpa_simulation.cc support/loopback.cc
             support/temp_folder.cc support/yarn_rig.cc)
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC query http_server sources_yarn GTest::gmock)
+target_link_libraries(test_support PUBLIC query http_server sources_poller sources_yarn
+                      GTest::gmock)
 
 # Makes bin/NAME of the tests in FOLDERS.
 function(unit_tests name)
@@ -21,14 +22,14 @@ function(unit_tests name)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
-unit_tests(threaded_tests FOLDERS base telemetry tls http kube sources/poller sources/yarn history
+unit_tests(threaded_tests FOLDERS base os telemetry tls http kube sources/poller sources/yarn history
            LIBRARIES history kube_access kube_registration)
 target_sources(threaded_tests PRIVATE support/tsan_suppressions.cc)
 set_source_files_properties(support/tsan_suppressions.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # The first has no threads, and Debian does not build the second's gRPC for ThreadSanitizer.
 if(NOT USAGE_ADAPTER_TSAN)
   unit_tests(pure_tests
-             FOLDERS model snapshots query dcgm config sources/dcgm sources/prometheus
+             FOLDERS model snapshots query config sources/common sources/dcgm sources/prometheus
                      sources/gridengine report check
              LIBRARIES check report sources_dcgm sources_prometheus sources_gridengine)
   add_subdirectory(fuzz)

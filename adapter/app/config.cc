@@ -3,15 +3,14 @@
 #include <algorithm>
 #include <array>
 
-#include "app/user_metrics.h"
-#include "base/system.h"
 #include "base/text.h"
-#include "model/names.h"
-#include "sources/cloud_monitoring/configure.h"
-#include "sources/dcgm/configure.h"
-#include "sources/gridengine/configure.h"
-#include "sources/prometheus/configure.h"
-#include "sources/yarn/configure.h"
+#include "model/selector.h"
+#include "os/system.h"
+#include "sources/cloud_monitoring/cloud_monitoring.h"
+#include "sources/dcgm/dcgm_source.h"
+#include "sources/gridengine/grid_engine_source.h"
+#include "sources/prometheus/prometheus_source.h"
+#include "sources/yarn/yarn_source.h"
 
 namespace usage_adapter {
 namespace {

@@ -1,15 +1,17 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
-#include "history/options.h"
+#include "history/recorder.h"
 #include "http/server/http_server.h"
 #include "kube/access/reviewer.h"
 #include "kube/watch/cluster_watcher.h"
-#include "passthrough/options.h"
+#include "model/catalogue.h"
+#include "passthrough/query_cache.h"
 #include "query/world.h"
-#include "sources/poller/source.h"
+#include "sources/common/source.h"
 
 namespace usage_adapter {
 
@@ -36,5 +38,9 @@ struct Config {
   // From the signal to the exit.
   absl::Duration shutdown_timeout = absl::Seconds(30);
 };
+
+// Reads one entry of `metrics`, and gives it to its source and to the catalogue.
+void ReadUserMetric(ConfigSection& section, std::span<ConfiguredSource> sources,
+                    Catalogue& catalogue);
 
 }  // namespace usage_adapter

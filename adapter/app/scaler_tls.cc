@@ -1,7 +1,6 @@
-#include "app/scaler_tls.h"
-
-#include "kube/registration/scaler_secret.h"
-#include "sources/poller/tls_files.h"
+#include "app/server.h"
+#include "kube/registration/secrets.h"
+#include "sources/common/http_options.h"
 #include "tls/openssl.h"
 #include "tls/serving_certificate.h"
 

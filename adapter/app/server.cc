@@ -1,9 +1,7 @@
 #include "app/server.h"
 
 #include "api/external_metrics/replies.h"
-#include "api/ops/observations.h"
-#include "app/scaler_tls.h"
-#include "app/version.h"
+#include "api/ops/ops_api.h"
 #include "telemetry/log.h"
 
 namespace usage_adapter {
@@ -179,5 +177,7 @@ void Server::Drain() {
     LogWarning("cutting off requests that are still under way (limits.shutdownTimeout)");
   }
 }
+
+std::string_view Version() { return USAGE_ADAPTER_VERSION; }
 
 }  // namespace usage_adapter

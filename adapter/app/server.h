@@ -1,21 +1,54 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <thread>
 
 #include "api/external_metrics/external_metrics_api.h"
 #include "api/keda/scaler_server.h"
 #include "api/ops/ops_api.h"
 #include "app/backend.h"
-#include "app/listen_options.h"
 #include "kube/access/access_control.h"
+#include "kube/client/kube_api.h"
+#include "kube/registration/api_service.h"
 #include "kube/registration/registrar.h"
 #include "tls/serving_certificate.h"
 
 namespace usage_adapter {
+
+std::string_view Version();
+
+struct KedaOptions {
+  std::optional<uint16_t> port{};
+  std::string certificate_file{};
+  std::string key_file{};
+  std::string client_ca_file{};
+  // Instead of the files: a Secret in the namespace of `service`.
+  std::string secret{};
+  ServiceRef service{};
+};
+
+// An absent port is off, and 0 picks a free one.
+struct ListenOptions {
+  std::string address{};
+  std::optional<uint16_t> port{};
+  std::string certificate_file{};
+  std::string key_file{};
+  std::string ops_address{};
+  std::optional<uint16_t> ops_port{};
+  // Absent if someone else sees to the APIService.
+  std::optional<RegistrationOptions> registration{};
+  KedaOptions keda{};
+};
+
+// Checks the files or opens the Secret that `options` name. `api` is null where there is no
+// cluster.
+absl::StatusOr<ScalerTls> LoadScalerTls(const KedaOptions& options, KubeApi* api,
+                                        const Clock& clock);
 
 // The running adapter: start-up, readiness and shutdown. For the main thread.
 class Server {

@@ -1,7 +1,6 @@
-#include "app/user_metrics.h"
-
 #include <algorithm>
 
+#include "app/config.h"
 #include "base/text.h"
 #include "model/quantity.h"
 

@@ -1,5 +1,3 @@
-#include "base/columns.h"
-
 #include <algorithm>
 
 #include "base/text.h"

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/columns.h"
 #include "base/status.h"
+#include "base/text.h"
 
 namespace usage_adapter {
 

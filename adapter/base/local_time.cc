@@ -1,5 +1,3 @@
-#include "base/local_time.h"
-
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -8,6 +6,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "base/text.h"
+#include "base/time.h"
 
 namespace usage_adapter {
 namespace {

@@ -30,4 +30,12 @@ size_t EditDistance(std::string_view from, std::string_view to);
 // The candidate that takes the fewest edits to reach from `word`.
 std::string Nearest(std::string_view word, std::span<const std::string> candidates);
 
+using TextRow = std::vector<std::string>;
+
+// Lines of aligned cells for a terminal, which none of them can reach with a control code.
+std::string AlignColumns(std::vector<TextRow> rows, std::string_view indent = "");
+
+// `text` broken at spaces into lines of about 100 characters, each starting with `prefix`.
+std::string Wrap(std::string_view text, std::string_view prefix = "");
+
 }  // namespace usage_adapter

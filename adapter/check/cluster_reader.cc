@@ -1,10 +1,9 @@
-#include "check/cluster_reader.h"
-
 #include <nlohmann/json.hpp>
 
-#include "base/clock.h"
 #include "base/text.h"
-#include "http/client/url.h"
+#include "base/time.h"
+#include "check/cluster_rules.h"
+#include "http/client/http_client.h"
 #include "kube/watch/decode.h"
 #include "kube/watch/scale_reader.h"
 #include "model/catalogue.h"

@@ -2,11 +2,8 @@
 
 #include <set>
 
-#include "check/install_rules.h"
-#include "check/metric_rules.h"
-#include "check/scaled_object_rules.h"
-#include "check/source_rules.h"
-#include "check/workload_rules.h"
+#include "check/cluster_rules.h"
+#include "check/rules.h"
 
 namespace usage_adapter {
 

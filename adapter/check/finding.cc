@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "base/columns.h"
 #include "base/json.h"
 #include "base/text.h"
 

@@ -1,16 +1,10 @@
-#include "check/hpa_rules.h"
-
 #include <algorithm>
 #include <map>
 
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "check/metric_rules.h"
-#include "check/migration.h"
-#include "check/schema_rules.h"
-#include "check/selector_rules.h"
-#include "check/target_rules.h"
+#include "check/rules.h"
 #include "model/quantity.h"
 
 namespace usage_adapter {

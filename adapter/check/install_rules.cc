@@ -1,8 +1,7 @@
-#include "check/install_rules.h"
-
 #include <algorithm>
 
 #include "base/text.h"
+#include "check/cluster_rules.h"
 #include "kube/registration/api_service.h"
 #include "model/catalogue.h"
 

@@ -1,8 +1,7 @@
-#include "check/metric_rules.h"
-
 #include <algorithm>
 
 #include "base/text.h"
+#include "check/rules.h"
 
 namespace usage_adapter {
 namespace {

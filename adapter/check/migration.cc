@@ -1,6 +1,4 @@
-#include "check/migration.h"
-
-#include "check/selector_rules.h"
+#include "check/rules.h"
 
 namespace usage_adapter {
 namespace {

@@ -1,8 +1,4 @@
-#include "check/scaled_object_rules.h"
-
-#include "check/metric_rules.h"
-#include "check/selector_rules.h"
-#include "check/target_rules.h"
+#include "check/rules.h"
 #include "query/trigger_metadata.h"
 
 namespace usage_adapter {

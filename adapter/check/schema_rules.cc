@@ -1,11 +1,10 @@
-#include "check/schema_rules.h"
-
 #include <algorithm>
 #include <array>
 
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "check/rules.h"
 #include "model/catalogue.h"
 
 namespace usage_adapter {

@@ -1,12 +1,11 @@
-#include "check/selector_rules.h"
-
 #include <algorithm>
 
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "check/rules.h"
 #include "kube/watch/decode.h"
-#include "model/names.h"
+#include "model/selector.h"
 #include "passthrough/google_filter.h"
 #include "query/query.h"
 

@@ -1,8 +1,7 @@
-#include "check/source_rules.h"
-
 #include <set>
 
-#include "base/clock.h"
+#include "base/time.h"
+#include "check/cluster_rules.h"
 
 namespace usage_adapter {
 namespace {

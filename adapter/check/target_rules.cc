@@ -1,11 +1,9 @@
-#include "check/target_rules.h"
-
 #include <cmath>
 
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "check/selector_rules.h"
+#include "check/rules.h"
 #include "model/quantity.h"
 #include "query/gpu_query.h"
 

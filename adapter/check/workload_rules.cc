@@ -1,10 +1,9 @@
-#include "check/workload_rules.h"
-
 #include <algorithm>
 #include <set>
 
-#include "base/clock.h"
 #include "base/text.h"
+#include "base/time.h"
+#include "check/cluster_rules.h"
 
 namespace usage_adapter {
 namespace {

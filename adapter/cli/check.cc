@@ -1,11 +1,23 @@
 #include "app/backend.h"
-#include "base/system.h"
 #include "check/doctor.h"
-#include "cli/commands.h"
-#include "model/names.h"
+#include "cli/cli.h"
+#include "model/selector.h"
+#include "os/system.h"
 
 namespace usage_adapter {
 namespace {
+
+struct CheckFlags {
+  std::optional<std::string> config{};
+  std::string kubeconfig{};
+  std::vector<std::string> files{};
+  // Empty for all.
+  std::string namespace_name{};
+  // "install", "hpas", or empty for both.
+  std::string only{};
+  absl::Duration grace = absl::Minutes(5);
+  std::string output = "table";
+};
 
 absl::Status CheckFiles(const CheckFlags& flags, const Config* config, Diagnosis& diagnosis) {
   const std::optional<QueryOptions> options =
@@ -37,8 +49,6 @@ absl::Status CheckLive(const CheckFlags& flags, const ClusterAccess& cluster, Co
   return WithContext(cluster.server, DiagnoseCluster(api, options, diagnosis));
 }
 
-}  // namespace
-
 ExitCode Check(const CheckFlags& flags) {
   const SystemClock clock;
   const bool live = flags.files.empty();
@@ -64,6 +74,35 @@ ExitCode Check(const CheckFlags& flags) {
   }
   const ExitCode printed = Print(flags.output == "json" ? diagnosis.ToJson() : diagnosis.ToText());
   return diagnosis.HasErrors() ? ExitCode::kNoAnswer : printed;
+}
+
+}  // namespace
+
+void AddCheck(CLI::App& app, Action& action) {
+  const auto held = std::make_shared<CheckFlags>();
+  CheckFlags& flags = *held;
+  CLI::App& check =
+      *app.add_subcommand("check", "Find what is wrong with HPAs, or with the install");
+  CLI::Option* files = check.add_option("-f,--filename", flags.files,
+                                        "Check manifests, and no cluster; - is standard input");
+  files->type_name("FILE");
+  AddConfig(check, flags.config);
+  check
+      .add_option("--kubeconfig", flags.kubeconfig,
+                  "The cluster [the pod's own, else the one kubectl uses]")
+      ->type_name("FILE");
+  check.add_option("-n,--namespace", flags.namespace_name, "Check the HPAs of this one [all]")
+      ->type_name("NAMESPACE")
+      ->excludes(files);
+  check.add_option("--only", flags.only, "[both]")
+      ->type_name("PART")
+      ->check(CLI::IsMember({"install", "hpas"}))
+      ->excludes(files);
+  AddDuration(
+      check, "--grace", [&flags](absl::Duration grace) { flags.grace = grace; },
+      absl::ZeroDuration(), "How long a pod may be Pending, or Ready without a sample [5m]");
+  AddOutput(check, flags.output, {"table", "json"});
+  OnChosen(check, action, held, Check);
 }
 
 }  // namespace usage_adapter

@@ -1,16 +1,29 @@
 #include <algorithm>
+#include <set>
 
-#include "api/external_metrics/explanation.h"
+#include <absl/strings/ascii.h>
+
 #include "api/external_metrics/replies.h"
 #include "app/backend.h"
 #include "base/text.h"
-#include "cli/commands.h"
-#include "cli/table.h"
-#include "model/names.h"
+#include "cli/cli.h"
+#include "model/selector.h"
 #include "query/query.h"
 
 namespace usage_adapter {
 namespace {
+
+struct GetFlags {
+  std::optional<std::string> config{};
+  std::string kubeconfig{};
+  std::string metric{};
+  std::optional<std::string> namespace_name{};
+  std::string selector{};
+  std::optional<std::string> hpa{};
+  bool all_namespaces = false;
+  bool explain = false;
+  std::string output = "table";
+};
 
 struct Question {
   Config config;
@@ -75,7 +88,25 @@ absl::StatusOr<Answer> Ask(Question& question, const GetFlags& flags, const Cloc
   return backend.router().Ask(question.request, trace);
 }
 
-}  // namespace
+// In kubectl's style: a column for each label, then the value and its age.
+std::string AnswerTable(const Metric& metric, const Answer& answer, absl::Time now) {
+  std::set<std::string> keys;
+  for (const Item& item : answer.items) {
+    for (const auto& [key, value] : item.labels) keys.insert(key);
+  }
+  std::vector<TextRow> rows(1);
+  for (const std::string& key : keys) rows[0].push_back(absl::AsciiStrToUpper(key));
+  rows[0].insert(rows[0].end(), {metric.IsPercentage() ? "PERCENT" : "VALUE", "AGE"});
+  for (const Item& item : answer.items) {
+    TextRow& row = rows.emplace_back();
+    for (const std::string& key : keys) {
+      row.push_back(item.labels.contains(key) ? item.labels.at(key) : "<none>");
+    }
+    row.push_back(fmt::format("{}", item.value));
+    row.push_back(DescribeDuration(absl::Trunc(now - item.time, absl::Seconds(1))));
+  }
+  return AlignColumns(std::move(rows));
+}
 
 ExitCode Get(const GetFlags& flags) {
   const SystemClock clock;
@@ -100,6 +131,32 @@ ExitCode Get(const GetFlags& flags) {
   if (json) return Print(ValueListJson(*metric, flags.metric, *answer, wanted));
   return Print(AnswerTable(*metric, *answer, clock.Now()) +
                (flags.explain ? "\n" + ExplanationText(*metric, trace) : ""));
+}
+
+}  // namespace
+
+void AddGet(CLI::App& app, Action& action) {
+  const auto held = std::make_shared<GetFlags>();
+  GetFlags& flags = *held;
+  CLI::App& get = *app.add_subcommand("get", "Poll once and print a metric, with no server");
+  get.add_option("METRIC", flags.metric,
+                 "gpu_duty_cycle, queue_usage, queue_preempted_containers, ...")
+      ->type_name("")
+      ->required();
+  AddConfig(get, flags.config);
+  get.add_option("-n,--namespace", flags.namespace_name, "[the kubeconfig's, else default]")
+      ->type_name("NAMESPACE");
+  CLI::Option* selector =
+      get.add_option("-l,--selector", flags.selector, "Such as deployment=web,by=pod");
+  selector->type_name("SELECTOR");
+  get.add_option("--kubeconfig", flags.kubeconfig, "The cluster [the pod's own, else none]")
+      ->type_name("FILE");
+  get.add_option("--hpa", flags.hpa, "Ask as this HPA does")->type_name("NAME")->excludes(selector);
+  get.add_flag("-A,--all-namespaces", flags.all_namespaces, "Each namespace's answer")
+      ->excludes("--hpa", "--namespace");
+  get.add_flag("--explain", flags.explain, "Show what counted, what did not, and the arithmetic");
+  AddOutput(get, flags.output, {"table", "json"});
+  OnChosen(get, action, held, Get);
 }
 
 }  // namespace usage_adapter

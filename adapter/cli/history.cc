@@ -1,36 +1,67 @@
+#include "history/history.h"
+
+#include <unistd.h>
+
 #include <filesystem>
 #include <fstream>
 #include <iostream>
 
 #include "app/config.h"
-#include "base/system.h"
 #include "base/text.h"
-#include "cli/commands.h"
-#include "cli/progress.h"
-#include "history/csv_export.h"
-#include "history/csv_import.h"
-#include "history/history_writer.h"
+#include "cli/cli.h"
+#include "history/csv_files.h"
+#include "os/system.h"
 #include "sources/yarn/yarn_source.h"
 
 namespace usage_adapter {
 namespace {
 
+struct HistoryFlags {
+  HistoryLocation history{};
+  // "-" is standard input or output.
+  std::string file{};
+  std::string source{};
+  std::string timezone{};
+  std::string date_order{};
+  std::optional<Millis> max_gap{};
+  bool replace = false;
+};
+
+// One line on standard error that is rewritten in place, and only if that is a terminal.
+class Progress {
+ public:
+  Progress() = default;
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() {
+    if (shown_) fmt::print(stderr, "\r\033[K");
+  }
+
+  void Show(std::string_view stage, size_t done, size_t total) {
+    shown_ = isatty(STDERR_FILENO) != 0;
+    if (shown_) fmt::print(stderr, "\r{} {}%\033[K", stage, 100 * done / total);
+  }
+
+ private:
+  bool shown_ = false;
+};
+
 using Estimator = std::function<absl::StatusOr<Estimates>(YarnSource&)>;
 
 void Tell(std::string_view line) { fmt::print(stderr, "{}.\n", Excerpt(line, 2000)); }
 
-absl::Status Store(std::vector<Series> all, const HistoryOptions& options, bool replace,
+absl::Status Store(std::vector<HistorySeries> all, const HistoryOptions& options, bool replace,
                    absl::Time now) {
   Millis first = kEndOfTime;
   Millis last = 0;
-  std::erase_if(all, [](const Series& series) { return series.timeline.empty(); });
+  std::erase_if(all, [](const HistorySeries& series) { return series.timeline.empty(); });
   if (all.empty()) return NotFound("there is nothing to store");
-  for (const Series& series : all) {
+  for (const HistorySeries& series : all) {
     first = std::min(first, series.timeline.front().from);
     last = std::max(last, series.timeline.back().to);
   }
   const size_t count = all.size();
-  const bool has_totals = std::ranges::any_of(all, [](const Series& series) {
+  const bool has_totals = std::ranges::any_of(all, [](const HistorySeries& series) {
     return series.key.metric->unit == Unit::kTotal && !series.key.estimated;
   });
   const auto store = [&]() -> absl::StatusOr<ImportCounts> {
@@ -66,8 +97,8 @@ absl::Status Store(std::vector<Series> all, const HistoryOptions& options, bool 
 
 // A measured rise takes in all that happened since the poll before, however long ago that was. An
 // estimate for the time between would count it twice.
-absl::Status EndEstimatedTotalsAtFirstPoll(std::vector<Series>& all, const std::string& source,
-                                           const std::string& path) {
+absl::Status EndEstimatedTotalsAtFirstPoll(std::vector<HistorySeries>& all,
+                                           const std::string& source, const std::string& path) {
   const absl::StatusOr<HistoryReader> history = HistoryReader::Open(path);
   if (!history.ok()) {
     return absl::IsNotFound(history.status()) ? absl::OkStatus() : history.status();
@@ -77,7 +108,7 @@ absl::Status EndEstimatedTotalsAtFirstPoll(std::vector<Series>& all, const std::
   const auto measured = std::ranges::find(history->series(), root, &StoredSeries::key);
   if (measured == history->series().end()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const Timeline polls, history->Read(*measured));
-  for (Series& series : all) {
+  for (HistorySeries& series : all) {
     if (series.key.metric->unit == Unit::kTotal && !polls.empty()) {
       Clip(series.timeline, 0, polls.front().from, Unit::kTotal);
     }
@@ -85,19 +116,19 @@ absl::Status EndEstimatedTotalsAtFirstPoll(std::vector<Series>& all, const std::
   return absl::OkStatus();
 }
 
-ExitCode StoreEstimates(const HistoryFlags& flags, const HistoryOptions& options,
-                        const Estimator& estimate, const Clock& clock) {
-  absl::StatusOr<Config> config =
-      Config::Load(flags.history.config.value_or(kDefaultConfig), clock);
+ExitCode StoreEstimates(const HistoryFlags& flags, const Estimator& estimate) {
+  const SystemClock clock;
+  auto found = flags.history.Find(clock, /*needs_sources=*/true);
   const absl::StatusOr<ConfiguredSource*> source =
-      config.ok() ? config->OneSource(SourceKind::kYarn, flags.source) : config.status();
+      found.ok() ? found->config.OneSource(SourceKind::kYarn, flags.source) : found.status();
   if (!source.ok()) {
     return Fail(ExitCode::kBadUsage,
                 WithContext("today's capacities come from a yarn source", source.status()));
   }
+  const HistoryOptions& options = found->history;
   const auto store = [&, name = (*source)->name]() -> absl::Status {
     ASSIGN_OR_RETURN(Estimates estimates, estimate(dynamic_cast<YarnSource&>(*(*source)->source)));
-    for (Series& series : estimates.series) series.key.labels["source"] = name;
+    for (HistorySeries& series : estimates.series) series.key.labels["source"] = name;
     RETURN_IF_ERROR(EndEstimatedTotalsAtFirstPoll(estimates.series, name, options.path));
     RETURN_IF_ERROR(Store(std::move(estimates.series), options, flags.replace, clock.Now()));
     Tell("They are estimates, by today's capacities");
@@ -108,8 +139,8 @@ ExitCode StoreEstimates(const HistoryFlags& flags, const HistoryOptions& options
   return stored.ok() ? ExitCode::kFine : Fail(ExitCode::kNoAnswer, stored);
 }
 
-absl::StatusOr<std::vector<Series>> ReadCsv(const std::string& text, const std::string& name,
-                                            const HistoryFlags& flags, absl::TimeZone zone) {
+absl::StatusOr<std::vector<HistorySeries>> ReadCsv(const std::string& text, const std::string& name,
+                                                   const HistoryFlags& flags, absl::TimeZone zone) {
   Progress progress;
   CsvImportOptions options{
       .zone = zone,
@@ -138,12 +169,7 @@ absl::StatusOr<int64_t> ExportToFile(const HistoryReader& history, const std::st
   return count;
 }
 
-}  // namespace
-
 ExitCode ImportHistory(const HistoryFlags& flags) {
-  const SystemClock clock;
-  const absl::StatusOr<HistoryOptions> options = flags.history.Find(clock);
-  if (!options.ok()) return Fail(ExitCode::kBadUsage, options.status());
   const absl::StatusOr<absl::TimeZone> zone = FindTimeZone(flags.timezone);
   if (!zone.ok()) return Fail(ExitCode::kBadUsage, zone.status());
   const absl::StatusOr<std::string> text = ReadFileOrInput(flags.file);
@@ -155,42 +181,80 @@ ExitCode ImportHistory(const HistoryFlags& flags) {
       ASSIGN_OR_RETURN(const YarnToday today, yarn.ReadToday(/*with_apps=*/false));
       return WithContext(name, EstimateFromAmbari(*text, today, flags.max_gap));
     };
-    return StoreEstimates(flags, *options, from_ambari, clock);
+    return StoreEstimates(flags, from_ambari);
   }
-  absl::StatusOr<std::vector<Series>> all = ReadCsv(*text, name, flags, *zone);
+  const SystemClock clock;
+  const auto found = flags.history.Find(clock);
+  if (!found.ok()) return Fail(ExitCode::kBadUsage, found.status());
+  absl::StatusOr<std::vector<HistorySeries>> all = ReadCsv(*text, name, flags, *zone);
   if (!all.ok()) {
     return Fail(ExitCode::kNoAnswer,
                 BadRequest("{}\nnothing was imported", MessageOf(all.status())));
   }
-  const absl::Status stored = Store(*std::move(all), *options, flags.replace, clock.Now());
+  const absl::Status stored = Store(*std::move(all), found->history, flags.replace, clock.Now());
   return stored.ok() ? ExitCode::kFine : Fail(ExitCode::kNoAnswer, stored);
 }
 
 ExitCode BackfillHistory(const HistoryFlags& flags) {
-  const SystemClock clock;
-  const absl::StatusOr<HistoryOptions> options = flags.history.Find(clock);
-  if (!options.ok()) return Fail(ExitCode::kBadUsage, options.status());
   const auto from_apps = [](YarnSource& yarn) -> absl::StatusOr<Estimates> {
     ASSIGN_OR_RETURN(const YarnToday today, yarn.ReadToday(/*with_apps=*/true));
     return EstimateFromApps(today);
   };
-  return StoreEstimates(flags, *options, from_apps, clock);
+  return StoreEstimates(flags, from_apps);
 }
 
 ExitCode ExportHistory(const HistoryFlags& flags) {
-  const absl::StatusOr<HistoryOptions> options = flags.history.Find(SystemClock());
-  if (!options.ok()) return Fail(ExitCode::kBadUsage, options.status());
-  if (std::error_code ignored; std::filesystem::equivalent(flags.file, options->path, ignored)) {
+  const SystemClock clock;
+  const auto found = flags.history.Find(clock);
+  if (!found.ok()) return Fail(ExitCode::kBadUsage, found.status());
+  if (std::error_code ignored;
+      std::filesystem::equivalent(flags.file, found->history.path, ignored)) {
     return Fail(ExitCode::kBadUsage,
                 BadRequest("{} is the history itself; export to another file", flags.file));
   }
-  const absl::StatusOr<HistoryReader> history = HistoryReader::Open(options->path);
+  const absl::StatusOr<HistoryReader> history = HistoryReader::Open(found->history.path);
   if (!history.ok()) return Fail(ExitCode::kNoAnswer, history.status());
   const absl::StatusOr<int64_t> count =
       flags.file == "-" ? WriteCsvSamples(*history, std::cout) : ExportToFile(*history, flags.file);
   if (!count.ok()) return Fail(ExitCode::kNoAnswer, count.status());
   Tell(fmt::format("Exported {} samples", *count));
   return ExitCode::kFine;
+}
+
+}  // namespace
+
+void AddHistory(CLI::App& app, Action& action) {
+  const auto held = std::make_shared<HistoryFlags>();
+  HistoryFlags& flags = *held;
+  CLI::App& history =
+      *app.add_subcommand("history", "Put samples into the history, or take them out");
+  history.require_subcommand(0, 1);
+  CLI::App& in =
+      *history.add_subcommand("import", "Add samples from CSV, or from an Ambari Metrics reply");
+  CLI::App& out = *history.add_subcommand("export", "Write every sample as CSV");
+  CLI::App& backfill =
+      *history.add_subcommand("backfill", "Estimate the past from YARN's applications");
+  for (CLI::App* command : {&in, &out, &backfill}) AddHistoryLocation(*command, flags.history);
+  for (CLI::App* command : {&in, &out}) {
+    command->add_option("FILE", flags.file, "- is the standard stream")->type_name("")->required();
+  }
+  for (CLI::App* command : {&in, &backfill}) {
+    command->add_option("--source", flags.source, "The source that the samples are of")
+        ->type_name("NAME");
+    command->add_flag("--replace", flags.replace,
+                      "Overwrite what the history holds for those times");
+  }
+  AddTimeZone(in, flags.timezone);
+  in.add_option("--date-order", flags.date_order, "How to read 03/04/2026")
+      ->type_name("ORDER")
+      ->check(CLI::IsMember({"dmy", "mdy"}));
+  AddDuration(
+      in, "--max-gap",
+      [&flags](absl::Duration gap) { flags.max_gap = absl::ToInt64Milliseconds(gap); },
+      absl::Seconds(1), "The longest that a sample stands [judged from those around it]");
+  OnChosen(in, action, held, ImportHistory);
+  OnChosen(out, action, held, ExportHistory);
+  OnChosen(backfill, action, held, BackfillHistory);
 }
 
 }  // namespace usage_adapter

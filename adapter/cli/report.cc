@@ -1,11 +1,28 @@
 #include <map>
 
-#include "cli/commands.h"
-#include "cli/report_shares.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "os/system.h"
+#include "report/accounting.h"
 #include "report/reports.h"
+#include "report/shares.h"
+#include "sources/gridengine/grid_engine_source.h"
 
 namespace usage_adapter {
 namespace {
+
+struct ReportFlags {
+  HistoryLocation history{};
+  PeriodOptions period{};
+  std::string selector{};
+  std::vector<std::string> metrics{};
+  std::string output = "table";
+  // For shares.
+  std::vector<std::string> accounting{};
+  std::optional<absl::Duration> half_life{};
+  std::string weights{};
+  std::string source{};
+};
 
 absl::StatusOr<ReportRequest> RequestOf(const ReportFlags& flags, absl::Time now) {
   const std::map<std::string, ReportFormat> formats = {{"table", ReportFormat::kTable},
@@ -22,28 +39,182 @@ absl::StatusOr<ReportRequest> RequestOf(const ReportFlags& flags, absl::Time now
   return request;
 }
 
+struct Cell {
+  ShareSettings settings;
+  std::vector<std::string> accounting;
+};
+
+absl::StatusOr<Cell> FindCell(const ReportFlags& flags, const Clock& clock) {
+  SettingsOverrides given{.half_life = flags.half_life};
+  if (!flags.weights.empty()) {
+    ASSIGN_OR_RETURN(given.weights, WithContext("--weights", ParseUsageWeights(flags.weights)));
+  }
+  Cell cell{
+      {given.weights.value_or(UsageWeights()), given.half_life.value_or(absl::ZeroDuration())},
+      flags.accounting};
+  const bool needs_settings = !given.half_life || !given.weights;
+  if (!needs_settings && !cell.accounting.empty()) return cell;
+
+  const std::string ask = cell.accounting.empty()
+                              ? "give --accounting, or a config with a gridengine source"
+                              : "without the cell's settings, give --half-life and --weights, as "
+                                "in --half-life 7d --weights cpu=1,mem=0,io=0; qconf -ssconf shows "
+                                "them as halftime and usage_weight_list";
+  if (!flags.history.config && !FileExists(kDefaultConfig)) return BadRequest("{}", ask);
+  ASSIGN_OR_RETURN(Config config,
+                   Config::Load(flags.history.config.value_or(kDefaultConfig), clock));
+  const absl::StatusOr<ConfiguredSource*> source =
+      config.OneSource(SourceKind::kGridEngine, flags.source);
+  if (absl::IsNotFound(source.status())) {
+    return BadRequest("{}: {}", MessageOf(source.status()), ask);
+  }
+  RETURN_IF_ERROR(source.status());
+  auto& grid = dynamic_cast<GridEngineSource&>(*(*source)->source);
+  if (cell.accounting.empty()) {
+    if (grid.accounting().empty()) {
+      return BadRequest("source {} lists no accounting files; add them, or give --accounting",
+                        (*source)->name);
+    }
+    cell.accounting = RotatedBeside(grid.accounting());
+    // Just after a rotation there is no current file.
+    const bool rotated = !cell.accounting.empty();
+    std::ranges::copy_if(grid.accounting(), std::back_inserter(cell.accounting),
+                         [&](const std::string& path) {
+                           return FileExists(path) || !rotated || RotatedBeside({path}).empty();
+                         });
+  }
+  if (needs_settings) {
+    ASSIGN_OR_RETURN(cell.settings, grid.ReadSettings(given));
+  }
+  return cell;
+}
+
+// Reads accounting, and the cell's settings unless both are given. Bad usage is a BadRequest.
+absl::StatusOr<std::string> ReportShares(const ReportFlags& flags, const ReportRequest& request,
+                                         const Clock& clock) {
+  RETURN_IF_ERROR(CheckShareSelector(request.selector));
+  const absl::StatusOr<Cell> cell = FindCell(flags, clock);
+  if (!cell.ok()) return BadRequest("{}", MessageOf(cell.status()));
+  ShareReportInput input{.settings = cell->settings};
+  ASSIGN_OR_RETURN(input.edges, request.period.Steps(request.period.step.value_or(absl::Hours(24)),
+                                                     /*backwards=*/true));
+
+  ShareLedger ledger(input.settings, input.edges);
+  ASSIGN_OR_RETURN(const AccountingCounts counts,
+                   ReadAccounting(cell->accounting, [&](const JobUsage& job) { ledger.Add(job); }));
+  input.accounts = ledger.TakeAccounts();
+  input.jobs = counts.jobs;
+  input.skipped_lines = counts.skipped_lines;
+  input.notes.push_back(
+      fmt::format("{} jobs were read from {}.", counts.jobs, ListSome(cell->accounting)));
+  if (counts.skipped_lines > 0) {
+    input.notes.push_back(
+        fmt::format("{} bad line{} skipped; the first is {}.", counts.skipped_lines,
+                    counts.skipped_lines == 1 ? " was" : "s were", counts.first_skipped));
+  }
+  if (const std::vector<std::string> unread = RotatedBeside(cell->accounting); !unread.empty()) {
+    input.notes.push_back(
+        fmt::format("These rotated files were not given, and so not read: {}.", ListSome(unread)));
+  }
+  // CSV has no place for them.
+  if (request.format == ReportFormat::kCsv) {
+    for (const std::string& note : ShareNotes(input.settings)) fmt::print(stderr, "{}", Wrap(note));
+    for (const std::string& note : input.notes) fmt::print(stderr, "{}", Wrap(note));
+  }
+  return SharesReport(input, request);
+}
+
 ExitCode Deliver(const absl::StatusOr<std::string>& report) {
   if (report.ok()) return Print(*report);
   return Fail(absl::IsInvalidArgument(report.status()) ? ExitCode::kBadUsage : ExitCode::kNoAnswer,
               report.status());
 }
 
-}  // namespace
-
-ExitCode Report(const ReportFlags& flags) {
+ExitCode FromAccounting(const ReportFlags& flags) {
   const SystemClock clock;
   const absl::StatusOr<ReportRequest> request = RequestOf(flags, clock.Now());
   if (!request.ok()) return Fail(ExitCode::kBadUsage, request.status());
+  return Deliver(ReportShares(flags, *request, clock));
+}
 
-  if (flags.name == "shares") return Deliver(ReportShares(flags, *request, clock));
-
-  const absl::StatusOr<HistoryOptions> options = flags.history.Find(clock);
-  if (!options.ok()) return Fail(ExitCode::kBadUsage, options.status());
-  const absl::StatusOr<HistoryReader> history = HistoryReader::Open(options->path);
+template <auto kMakeReport>
+ExitCode FromHistory(const ReportFlags& flags) {
+  const SystemClock clock;
+  const absl::StatusOr<ReportRequest> request = RequestOf(flags, clock.Now());
+  if (!request.ok()) return Fail(ExitCode::kBadUsage, request.status());
+  const auto found = flags.history.Find(clock);
+  if (!found.ok()) return Fail(ExitCode::kBadUsage, found.status());
+  const absl::StatusOr<HistoryReader> history = HistoryReader::Open(found->history.path);
   if (!history.ok()) return Fail(ExitCode::kNoAnswer, history.status());
-  if (flags.name == "queues") return Deliver(QueuesReport(*history, *request));
-  return Deliver(flags.name == "gpus" ? GpusReport(*history, *request)
-                                      : PreemptionsReport(*history, *request));
+  return Deliver(kMakeReport(*history, *request));
+}
+
+CLI::App& AddOneReport(CLI::App& report, const std::string& name, const std::string& description,
+                       ReportFlags& flags) {
+  CLI::App& command = *report.add_subcommand(name, description);
+  PeriodOptions& period = flags.period;
+  if (name == "shares") {
+    AddConfig(command, flags.history.config);
+  } else {
+    AddHistoryLocation(command, flags.history);
+  }
+  AddDuration(
+      command, "--last", [&period](absl::Duration last) { period.last = last; }, absl::Seconds(1),
+      "[30d]");
+  command.add_option("--from", period.from, "Such as 2026-11-01, or 2026-11-01T08:00:00Z")
+      ->type_name("TIME")
+      ->excludes("--last");
+  command.add_option("--to", period.to, "[now]")->type_name("TIME");
+  AddDuration(
+      command, "--step", [&period](absl::Duration step) { period.step = step; }, absl::Seconds(1),
+      "Give a figure for each step, such as 1h or 1d");
+  AddTimeZone(command, period.timezone);
+  command
+      .add_option("-l,--selector", flags.selector,
+                  "Such as queue=root.a, namespace=ml or by=project, as suits the report")
+      ->type_name("SELECTOR");
+  AddOutput(command, flags.output, {"table", "csv", "json", "html"});
+  return command;
+}
+
+}  // namespace
+
+void AddReport(CLI::App& app, Action& action) {
+  const auto held = std::make_shared<ReportFlags>();
+  ReportFlags& flags = *held;
+  CLI::App& report = *app.add_subcommand("report", "Past usage of queues, GPUs and shares");
+  report.require_subcommand(0, 1);
+  CLI::App& queues =
+      AddOneReport(report, "queues", "Means, peaks, busy hours and borrowing", flags);
+  OnChosen(queues, action, held, FromHistory<QueuesReport>);
+  queues.add_option("--at", flags.period.at, "Give the values at one time")
+      ->type_name("TIME")
+      ->excludes("--last", "--from", "--to", "--step");
+  queues.add_option("--metric", flags.metrics, "A queue or share metric [the three percentages]")
+      ->type_name("METRIC");
+  OnChosen(AddOneReport(report, "preemptions",
+                        "Containers, memory and vCores preempted in each queue", flags),
+           action, held, FromHistory<PreemptionsReport>);
+  OnChosen(AddOneReport(report, "gpus", "Each workload's duty cycle and idle GPU-hours", flags),
+           action, held, FromHistory<GpusReport>);
+
+  CLI::App& shares =
+      AddOneReport(report, "shares", "Grid Engine usage, decay and shares, from accounting", flags);
+  OnChosen(shares, action, held, FromAccounting);
+  shares
+      .add_option("--at", flags.period.at,
+                  "The time of the shares, and the last window's end [now]")
+      ->type_name("TIME")
+      ->excludes("--to");
+  shares.add_option("--accounting", flags.accounting, "Plain or gzipped [the config's]")
+      ->type_name("FILE");
+  AddDuration(
+      shares, "--half-life", [&flags](absl::Duration half_life) { flags.half_life = half_life; },
+      absl::ZeroDuration(), "0 for no decay [the cell's]");
+  shares.add_option("--weights", flags.weights, "Such as cpu=1,mem=1,io=0 [the cell's]")
+      ->type_name("LIST");
+  shares.add_option("--source", flags.source, "Which gridengine source, if there are several")
+      ->type_name("NAME");
 }
 
 }  // namespace usage_adapter

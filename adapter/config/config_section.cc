@@ -5,11 +5,11 @@
 #include <list>
 #include <set>
 
-#include "base/clock.h"
-#include "base/system.h"
 #include "base/text.h"
+#include "base/time.h"
 #include "config/yaml_documents.h"
 #include "model/quantity.h"
+#include "os/system.h"
 
 namespace usage_adapter {
 namespace {

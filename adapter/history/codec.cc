@@ -1,8 +1,8 @@
-#include "history/codec.h"
-
 #include <zlib.h>
 
 #include <cmath>
+
+#include "history/span_store.h"
 
 namespace usage_adapter {
 namespace {

@@ -1,9 +1,8 @@
-#include "history/csv_columns.h"
-
 #include <algorithm>
 
 #include "base/csv.h"
 #include "base/text.h"
+#include "history/csv_files.h"
 
 namespace usage_adapter {
 namespace {

@@ -1,7 +1,5 @@
-#include "history/csv_export.h"
-
 #include "base/csv.h"
-#include "history/csv_columns.h"
+#include "history/csv_files.h"
 
 namespace usage_adapter {
 namespace {

@@ -1,5 +1,3 @@
-#include "history/csv_import.h"
-
 #include <cmath>
 #include <map>
 #include <unordered_map>
@@ -9,8 +7,8 @@
 #include "base/csv.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "history/csv_columns.h"
-#include "model/spacing.h"
+#include "history/csv_files.h"
+#include "model/timeline.h"
 
 namespace usage_adapter {
 namespace {
@@ -99,12 +97,13 @@ class SampleRows {
   }
 
   // `refuse` is told of rows that contradict others.
-  std::vector<Series> Finish(const std::function<void(size_t, const absl::Status&)>& refuse) {
-    std::vector<Series> all;
+  std::vector<HistorySeries> Finish(
+      const std::function<void(size_t, const absl::Status&)>& refuse) {
+    std::vector<HistorySeries> all;
     for (auto& [key, gathered] : series_) {
       auto rows = std::move(gathered.rows);
       std::ranges::stable_sort(rows, {}, [](const auto& row) { return row.first.from; });
-      Timeline& timeline = all.emplace_back(Series{key}).timeline;
+      Timeline& timeline = all.emplace_back(HistorySeries{key}).timeline;
       for (size_t i = 0; i < rows.size(); ++i) {
         const Span& span = rows[i].first;
         if (i == 0 || span.from != rows[i - 1].first.from) {
@@ -217,8 +216,9 @@ std::string_view TakeLine(std::string_view& rest) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Series>> ReadCsvSamples(std::string_view text, const std::string& name,
-                                                   const CsvImportOptions& options) {
+absl::StatusOr<std::vector<HistorySeries>> ReadCsvSamples(std::string_view text,
+                                                          const std::string& name,
+                                                          const CsvImportOptions& options) {
   if (text.find('\0') != std::string_view::npos) {
     return BadRequest("{} is not UTF-8 text; save it as CSV UTF-8", name);
   }
@@ -251,9 +251,9 @@ absl::StatusOr<std::vector<Series>> ReadCsvSamples(std::string_view text, const 
     syntax = reader.Feed(next);
   }
   refuse(row_began, syntax.ok() ? reader.Finish() : syntax);
-  std::vector<Series> all = rows.Finish(refuse);
+  std::vector<HistorySeries> all = rows.Finish(refuse);
   if (!problems.empty()) return BadRequest("{}", Join(problems, "\n"));
-  std::erase_if(all, [](const Series& series) { return series.timeline.empty(); });
+  std::erase_if(all, [](const HistorySeries& series) { return series.timeline.empty(); });
   if (all.empty()) return BadRequest("{} has a header but no samples", name);
   return all;
 }

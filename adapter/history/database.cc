@@ -4,7 +4,7 @@
 
 #include <absl/cleanup/cleanup.h>
 
-#include "base/system.h"
+#include "os/system.h"
 
 namespace usage_adapter {
 namespace {

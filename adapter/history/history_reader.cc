@@ -1,6 +1,5 @@
-#include "history/history_reader.h"
-
-#include "history/schema.h"
+#include "history/database.h"
+#include "history/history.h"
 
 namespace usage_adapter {
 

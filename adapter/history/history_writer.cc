@@ -1,14 +1,14 @@
-#include "history/history_writer.h"
-
 #include <cmath>
 
-#include "history/codec.h"
-#include "history/schema.h"
+#include "history/database.h"
+#include "history/history.h"
+#include "history/span_store.h"
 
 namespace usage_adapter {
 namespace {
 
-absl::Status ImportSeries(SpanStore& store, Series& given, bool replace, ImportCounts& counts) {
+absl::Status ImportSeries(SpanStore& store, HistorySeries& given, bool replace,
+                          ImportCounts& counts) {
   if (given.timeline.empty()) return absl::OkStatus();
   const Unit unit = given.key.metric->unit;
   ASSIGN_OR_RETURN(const StoredSeries series, store.FindOrAdd(given.key));
@@ -120,7 +120,7 @@ absl::StatusOr<double> HistoryWriter::TakeRise(int64_t id, double total, bool co
   return rise;
 }
 
-absl::StatusOr<ImportCounts> HistoryWriter::Import(std::vector<Series> all, bool replace,
+absl::StatusOr<ImportCounts> HistoryWriter::Import(std::vector<HistorySeries> all, bool replace,
                                                    const std::function<void(size_t)>& on_series) {
   ImportCounts counts;
   const auto import_all = [&](SpanStore& store) {

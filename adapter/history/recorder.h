@@ -3,14 +3,29 @@
 #include <atomic>
 #include <optional>
 #include <set>
+#include <string>
 
-#include "base/clock.h"
-#include "base/worker_pool.h"
-#include "history/history_writer.h"
-#include "history/options.h"
+#include "config/config_section.h"
+#include "history/history.h"
+#include "os/clock.h"
+#include "os/worker_pool.h"
 #include "telemetry/log.h"
 
 namespace usage_adapter {
+
+struct HistoryOptions {
+  static HistoryOptions Read(ConfigSection section) {
+    HistoryOptions options;
+    section.Read("path", options.path);
+    if (options.path.empty()) section.Refuse("path", "name a file, such as history.db");
+    options.path = section.PathTo(options.path);
+    section.Read("retention", options.retention, absl::Hours(24));
+    return options;
+  }
+
+  std::string path = "/var/lib/usage-adapter/history.db";
+  absl::Duration retention = absl::Hours(400 * 24);
+};
 
 // Writes polls to the history on a thread of its own. Whatever is wrong with the file costs only
 // the history: it is logged and counted, and no caller waits.

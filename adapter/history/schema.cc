@@ -1,11 +1,10 @@
-#include "history/schema.h"
-
 #include <unistd.h>
 
 #include <array>
 
-#include "base/system.h"
 #include "base/text.h"
+#include "history/database.h"
+#include "os/system.h"
 
 namespace usage_adapter {
 namespace {

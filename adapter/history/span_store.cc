@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json.h"
-#include "history/codec.h"
 
 namespace usage_adapter {
 namespace {

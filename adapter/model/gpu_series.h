@@ -49,7 +49,7 @@ inline std::string_view FirstLabel(const SeriesLabels& labels,
 
 // One GPU as one container or node reports it, or one series of a user's metric. What a source does
 // not know is empty.
-struct GpuSeries {
+struct Series {
   SharedString namespace_name{};
   SharedString pod{};
   SharedString container{};
@@ -73,7 +73,7 @@ struct GpuSeries {
     return std::string_view(gpu).substr(0, gpu.str().find('/'));
   }
 
-  bool operator==(const GpuSeries&) const = default;
+  bool operator==(const Series&) const = default;
 };
 
 // The cluster that a source reads, in Google's terms.
@@ -86,11 +86,11 @@ struct ClusterIdentity {
 };
 
 // What one poll found for one measure: unchecked, in any order, and perhaps with repeats.
-struct GpuReading {
+struct SeriesReading {
   // It holds every point after this time, and replaces what earlier polls said of them.
   // InfiniteFuture only adds to those.
   absl::Time since = absl::InfinitePast();
-  std::vector<GpuSeries> series{};
+  std::vector<Series> series{};
   // A series that it lacks has ended, and does not wait for maxAge.
   bool lists_every_series = false;
   // A greater value is impossible.

@@ -38,7 +38,7 @@ struct Metric {
   // The first is for built-in metrics alone.
   bool IsServedBy(SourceKind source) const;
   bool IsServedBy(SourceKind source, std::string_view source_name) const;
-  // Its samples are in a GpuTable.
+  // Its samples are in a SeriesTable.
   bool HasSeries() const { return subject == Subject::kGpus || user != nullptr; }
   bool IsPerPod() const;
   bool IsPercentage() const { return unit == Unit::kPercent || unit == Unit::kPercentOfShare; }

@@ -6,7 +6,7 @@
 
 namespace usage_adapter {
 
-PollResult PollResult::OfGpus(PerMeasure<GpuReading> readings) {
+PollResult PollResult::OfGpus(PerMeasure<SeriesReading> readings) {
   PollResult result;
   std::ranges::move(readings.values, result.readings.values.begin());
   return result;

@@ -18,16 +18,16 @@ using MakeCheckpoint = std::function<std::string()>;
 // A GPU source fills in `readings`, and a scheduler `queues`.
 struct PollResult {
   ClusterIdentity identity{};
-  PerMeasure<absl::StatusOr<GpuReading>> readings;
+  PerMeasure<absl::StatusOr<SeriesReading>> readings;
   QueueReadings queues{};
   // By metric.
-  std::map<std::string, absl::StatusOr<GpuReading>> user_readings{};
+  std::map<std::string, absl::StatusOr<SeriesReading>> user_readings{};
   // Empty unless this poll brought totals up to date.
   MakeCheckpoint checkpoint{};
 
   // A poll in which everything failed for one reason.
   static PollResult Failed(const absl::Status& error);
-  static PollResult OfGpus(PerMeasure<GpuReading> readings);
+  static PollResult OfGpus(PerMeasure<SeriesReading> readings);
 };
 
 }  // namespace usage_adapter

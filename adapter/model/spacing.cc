@@ -1,6 +1,6 @@
-#include "model/spacing.h"
-
 #include <array>
+
+#include "model/timeline.h"
 
 namespace usage_adapter {
 namespace {

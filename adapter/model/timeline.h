@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -50,7 +51,7 @@ struct SeriesKey {
   auto operator<=>(const SeriesKey&) const = default;
 };
 
-struct Series {
+struct HistorySeries {
   SeriesKey key{};
   Timeline timeline{};
 };
@@ -86,5 +87,20 @@ void ForEachPiece(const Timeline& timeline, std::span<const Millis> edges, Visit
     }
   }
 }
+
+// Gives an end to samples from elsewhere, which are in order and have only a start (`to` is 0).
+// Each stands until the next, unless that spacing is a gap: longer than `max_gap`, or with none
+// given, much longer than those around it. A sample before a gap stands for the usual spacing.
+void InferEnds(Timeline& samples, std::optional<Millis> max_gap);
+
+// The newest value of one GPU, queue or share series, as the history and /metrics take it.
+struct UsageSample {
+  const Metric* metric = nullptr;
+  ItemLabels labels{};
+  // Not rounded.
+  Point point{};
+  // For a queue.
+  bool leaf = false;
+};
 
 }  // namespace usage_adapter

@@ -6,12 +6,12 @@
 
 namespace usage_adapter {
 
-absl::StatusOr<GpuReading> UserMetric::ReadingOf(std::vector<GpuSeries> results) const {
+absl::StatusOr<SeriesReading> UserMetric::ReadingOf(std::vector<Series> results) const {
   double scale = unit == Unit::kRatio ? 100 : 1;
   if (capacity > 0) scale = 100 / capacity;
-  GpuReading reading{.since = absl::InfiniteFuture(),
-                     .most = unit == Unit::kCount ? kLargestQuantity : 100};
-  for (GpuSeries& series : results) {
+  SeriesReading reading{.since = absl::InfiniteFuture(),
+                        .most = unit == Unit::kCount ? kLargestQuantity : 100};
+  for (Series& series : results) {
     std::ranges::sort(series.labels);
     series.namespace_name =
         FirstLabel(series.labels, {"exported_namespace", "namespace", "namespace_name"});

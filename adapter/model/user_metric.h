@@ -14,7 +14,7 @@ struct UserMetric {
 
   // A query's results, which have only `labels` and `points`, as the metric's series: placed in
   // their namespaces and pods, and in the unit that is served.
-  absl::StatusOr<GpuReading> ReadingOf(std::vector<GpuSeries> results) const;
+  absl::StatusOr<SeriesReading> ReadingOf(std::vector<Series> results) const;
 
   std::string name{};
   std::string description{};

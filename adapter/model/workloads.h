@@ -7,7 +7,6 @@
 
 #include <absl/time/time.h>
 
-#include "model/labels.h"
 #include "model/selector.h"
 
 // Kubernetes objects, cut down to the fields that answers need.

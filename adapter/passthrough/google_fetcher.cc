@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "dcgm/dcgm_rows.h"
 #include "model/quantity.h"
+#include "sources/common/dcgm_rows.h"
 
 namespace usage_adapter {
 namespace {
@@ -154,7 +154,7 @@ absl::StatusOr<Fetched> GoogleFetcher::FetchGpus(const MonitoringClient& client,
   const auto add = [&](const MonitoredSeries& series) {
     // Each is held twice, as a pod's and as a node's.
     fetched.bytes +=
-        2 * static_cast<int64_t>(2 * sizeof(GpuSeries) + series.points.size() * sizeof(Point));
+        2 * static_cast<int64_t>(2 * sizeof(Series) + series.points.size() * sizeof(Point));
     if (fetched.bytes > options_.limits.bytes) return TooLargeToCache(options_.limits);
     return rows.Add(field, series.BareLabels(), series.points);
   };

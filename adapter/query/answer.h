@@ -55,7 +55,7 @@ struct Trace {
   struct Gpu {
     std::string source{};
     // Without its points.
-    GpuSeries series{};
+    Series series{};
     // The sample used, or else the newest point.
     Point sample{};
     // Why it does not count; empty if it does.

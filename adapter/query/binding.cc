@@ -12,12 +12,12 @@ namespace {
 using MetricUse = NamespaceView::MetricUse;
 
 bool SelectsPod(const GpuQuery& query, const NamespaceView::PodEntry& entry) {
-  GpuSeries series{.namespace_name = query.namespace_name};
-  const GpuRow row{.series = &series, .pod = &entry};
+  Series series{.namespace_name = query.namespace_name};
+  const SeriesRow row{.series = &series, .pod = &entry};
   return std::ranges::any_of(entry.pod->containers, [&](const std::string& container) {
     series.container = container;
-    return std::ranges::all_of(query.filters, [&](const GpuFilter& filter) {
-      return filter.key.group != GpuKey::Group::kWorkload || filter.Accepts(row);
+    return std::ranges::all_of(query.filters, [&](const Filter& filter) {
+      return filter.key.group != SelectorKey::Group::kWorkload || filter.Accepts(row);
     });
   });
 }
@@ -25,11 +25,11 @@ bool SelectsPod(const GpuQuery& query, const NamespaceView::PodEntry& entry) {
 // A workload with no pods yet is judged by its name alone, so that its HPA gets an error rather
 // than a figure for other workloads' GPUs.
 bool CouldSelect(const GpuQuery& query, const Workload& workload) {
-  const GpuSeries series{.namespace_name = query.namespace_name};
+  const Series series{.namespace_name = query.namespace_name};
   const NamespaceView::PodEntry future_pod{.pod = nullptr, .workloads = {&workload}};
-  return std::ranges::all_of(query.filters, [&](const GpuFilter& filter) {
+  return std::ranges::all_of(query.filters, [&](const Filter& filter) {
     const Field field = filter.key.field;
-    return filter.key.group != GpuKey::Group::kWorkload || field == Field::kContainer ||
+    return filter.key.group != SelectorKey::Group::kWorkload || field == Field::kContainer ||
            field == Field::kPodLabel || filter.Accepts({.series = &series, .pod = &future_pod});
   });
 }

@@ -10,7 +10,7 @@ namespace usage_adapter {
 namespace {
 
 // A sample covers the time before it, when the pod may still have been loading its model.
-absl::Time WarmFrom(const Pod& pod, const GpuRow& row) {
+absl::Time WarmFrom(const Pod& pod, const SeriesRow& row) {
   return pod.first_ready.value_or(absl::InfiniteFuture()) + 2 * row.source->interval;
 }
 
@@ -21,9 +21,9 @@ absl::Time CommonWindowStart(const Sampler& sampler, const Workload& workload) {
   if (sampler.query().window == absl::ZeroDuration()) return start;
   for (const Pod* pod : workload.pods) {
     if (!pod->ready || !pod->IsLive()) continue;
-    std::vector<GpuRow> rows;
+    std::vector<SeriesRow> rows;
     sampler.AppendRowsOfPod(pod->name, rows);
-    for (const GpuRow& row : rows) {
+    for (const SeriesRow& row : rows) {
       const absl::Time warm = WarmFrom(*pod, row);
       if (row.points->newest().time >= warm) start = std::max(start, warm);
     }
@@ -32,11 +32,11 @@ absl::Time CommonWindowStart(const Sampler& sampler, const Workload& workload) {
 }
 
 // The rows of a pod that count towards its sample.
-std::vector<GpuRow> SamplePod(Sampler& sampler, const Pod& pod, absl::Time window_start) {
-  std::vector<GpuRow> rows;
+std::vector<SeriesRow> SamplePod(Sampler& sampler, const Pod& pod, absl::Time window_start) {
+  std::vector<SeriesRow> rows;
   sampler.AppendRowsOfPod(pod.name, rows);
   size_t sampled = 0;
-  for (GpuRow& row : rows) {
+  for (SeriesRow& row : rows) {
     if (pod.IsLive() && !pod.ready) {
       sampler.LeaveOut(row, "its pod is not Ready");
     } else if (sampler.Sample(row, WarmFrom(pod, row), window_start)) {
@@ -56,18 +56,18 @@ struct Survey {
 
 // The sum of the pods' samples. Pods that each repeat one shared GPU's figure weigh as one pod in
 // its mean, so that the GPU counts once.
-double SampleSum(const Metric& metric, const std::vector<std::vector<GpuRow>>& pods) {
+double SampleSum(const Metric& metric, const std::vector<std::vector<SeriesRow>>& pods) {
   std::map<std::string_view, int> sharers;
-  for (const std::vector<GpuRow>& rows : pods) {
-    for (const GpuRow& row : rows) {
+  for (const std::vector<SeriesRow>& rows : pods) {
+    for (const SeriesRow& row : rows) {
       if (!row.series->own_share && !row.series->gpu.empty()) ++sharers[row.series->gpu];
     }
   }
   double sum = 0;
   double weights = 0;
-  for (const std::vector<GpuRow>& rows : pods) {
+  for (const std::vector<SeriesRow>& rows : pods) {
     double weight = 0;
-    for (const GpuRow& row : rows) {
+    for (const SeriesRow& row : rows) {
       weight += row.series->own_share ? 1.0 : 1.0 / std::max(1, sharers[row.series->gpu]);
     }
     weight /= static_cast<double>(rows.size());
@@ -87,17 +87,17 @@ Survey SurveyWorkload(Sampler& sampler, const Binding& binding) {
   LoadFacts& facts = survey.facts;
   const absl::Time window_start = CommonWindowStart(sampler, workload);
   absl::Duration max_age;
-  std::vector<std::vector<GpuRow>> sampled;
+  std::vector<std::vector<SeriesRow>> sampled;
   for (const Pod* pod : workload.pods) {
     if (pod->ready) ++facts.hpa_ready_pods;
     if (pod->ready && pod->IsLive()) ++facts.ready_pods;
-    std::vector<GpuRow> rows = SamplePod(sampler, *pod, window_start);
+    std::vector<SeriesRow> rows = SamplePod(sampler, *pod, window_start);
     if (rows.empty()) {
       if (pod->ready && pod->IsLive()) survey.ready_without_sample.push_back(pod);
       continue;
     }
     survey.oldest_sample = std::min(survey.oldest_sample, MeanOf(rows).time);
-    for (const GpuRow& row : rows) max_age = std::max(max_age, row.source->max_age);
+    for (const SeriesRow& row : rows) max_age = std::max(max_age, row.source->max_age);
     sampled.push_back(std::move(rows));
   }
   facts.sampled_pods = std::ssize(sampled);
@@ -139,7 +139,7 @@ absl::StatusOr<std::vector<Item>> ItemPerReplica(const Item& item, const Workloa
 
 // Answering never looks at these, but whoever asks why wants to see that they do not count.
 void TraceOtherPods(Sampler& sampler, const Workload& workload) {
-  for (const GpuRow& row : sampler.RowsInScope()) {
+  for (const SeriesRow& row : sampler.RowsInScope()) {
     if (row.series->namespace_name != sampler.query().namespace_name) continue;
     if (row.pod == nullptr) {
       sampler.LeaveOut(row, sampler.WhyGone(row));

@@ -7,8 +7,8 @@
 namespace usage_adapter {
 namespace {
 
-ItemLabels LabelsOfGpu(const GpuRow& row) {
-  const GpuSeries& series = *row.series;
+ItemLabels LabelsOfGpu(const SeriesRow& row) {
+  const Series& series = *row.series;
   ItemLabels labels = {{"source", row.source->name}, {"namespace", series.namespace_name},
                        {"pod", series.pod},          {"gpu", series.gpu},
                        {"node", series.node},        {"model", series.model}};
@@ -29,13 +29,13 @@ void AddGpus(const Metric& metric, const World& world, std::vector<UsageSample>&
   }
   const GpuQuery query{.metric = &metric, .crosses_namespaces = true};
   Sampler sampler(query, world, nullptr);
-  std::map<ObjectKey, std::vector<GpuRow>> by_pod;
-  for (GpuRow& row : sampler.RowsInScope()) {
+  std::map<ObjectKey, std::vector<SeriesRow>> by_pod;
+  for (SeriesRow& row : sampler.RowsInScope()) {
     if (sampler.Sample(row)) by_pod[{row.series->namespace_name, row.series->pod}].push_back(row);
   }
   for (auto& [pod, rows] : by_pod) {
     sampler.CountEachGpuOnce(rows);
-    for (const GpuRow& row : rows) {
+    for (const SeriesRow& row : rows) {
       samples.push_back({&metric, LabelsOfGpu(row), row.sample});
       // All that tells apart GPUs with no id.
       if (row.series->gpu.empty() && !row.series->container.empty()) {

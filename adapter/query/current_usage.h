@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "model/usage_sample.h"
+#include "model/timeline.h"
 #include "query/world.h"
 
 namespace usage_adapter {

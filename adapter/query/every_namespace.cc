@@ -18,7 +18,7 @@ std::set<std::string> ChooseNamespaces(ParsedRequest& request, const World& worl
     }
   }
   std::erase_if(request.filters, [&](const Requirement& term) {
-    const absl::StatusOr<GpuKey> key = GpuKey::Find(term.key, *request.metric);
+    const absl::StatusOr<SelectorKey> key = SelectorKey::Find(term.key, *request.metric);
     if (!key.ok() || key->field != Field::kNamespace) return false;
     std::erase_if(names, [&](const std::string& name) { return !term.Matches(name); });
     return true;

@@ -15,7 +15,7 @@ absl::Status CheckHealth(const WatchHealth& health, absl::Time now) {
 
 // Refuses a query that needs more knowledge of the cluster than there is.
 absl::Status CheckCluster(const GpuQuery& query, const World& world) {
-  for (const GpuKey* key : query.Keys()) {
+  for (const SelectorKey* key : query.Keys()) {
     if (key->needs_cluster && world.cluster == nullptr) {
       return BadRequest("the key {} needs a cluster; give --kubeconfig, or select by node or pod",
                         key->name);

@@ -10,14 +10,14 @@ namespace usage_adapter {
 namespace {
 
 using enum Field;
-using enum GpuKey::Group;
+using enum SelectorKey::Group;
 
 enum class Metrics { kAll, kPerPod, kPerNode };
 enum class Needs { kNothing, kCluster };
 
 struct KeyRow {
   Field field;
-  GpuKey::Group group;
+  SelectorKey::Group group;
   Metrics metrics;
   Needs needs;
   // The shortest first. One that ends in a dot is followed by a label's key.
@@ -87,7 +87,7 @@ std::vector<std::string_view> LabelValue(const Labels& labels, std::string_view 
   return {*value};
 }
 
-std::vector<std::string_view> WorkloadValues(const GpuRow& row, Field field) {
+std::vector<std::string_view> WorkloadValues(const SeriesRow& row, Field field) {
   std::vector<std::string_view> values;
   if (row.pod == nullptr) return values;
   for (const Workload* workload : row.pod->workloads) {
@@ -99,14 +99,14 @@ std::vector<std::string_view> WorkloadValues(const GpuRow& row, Field field) {
   return values;
 }
 
-std::string_view NodeName(const GpuRow& row) {
+std::string_view NodeName(const SeriesRow& row) {
   const bool scheduled = row.pod != nullptr && !row.pod->pod->node.empty();
   return scheduled ? row.pod->pod->node : row.series->node;
 }
 
 }  // namespace
 
-absl::StatusOr<GpuKey> GpuKey::Find(std::string_view spelling, const Metric& metric) {
+absl::StatusOr<SelectorKey> SelectorKey::Find(std::string_view spelling, const Metric& metric) {
   for (const KeyRow& key : kKeys) {
     const auto* known = std::ranges::find_if(key.spellings, [&](std::string_view candidate) {
       if (!candidate.ends_with('.')) return !candidate.empty() && candidate == spelling;
@@ -114,18 +114,18 @@ absl::StatusOr<GpuKey> GpuKey::Find(std::string_view spelling, const Metric& met
     });
     if (known == key.spellings.end() || !Applies(key, metric)) continue;
     const std::string label(spelling.substr(known->size()));
-    return GpuKey{.field = key.field,
-                  .group = key.group,
-                  .needs_cluster = key.needs == Needs::kCluster,
-                  .name = std::string(key.spellings[0]) + label,
-                  .label = label};
+    return SelectorKey{.field = key.field,
+                       .group = key.group,
+                       .needs_cluster = key.needs == Needs::kCluster,
+                       .name = std::string(key.spellings[0]) + label,
+                       .label = label};
   }
   if (metric.user == nullptr) return UnknownKey(spelling, metric);
-  return GpuKey{
+  return SelectorKey{
       .field = kResultLabel, .name = std::string(spelling), .label = std::string(spelling)};
 }
 
-std::vector<std::string_view> GpuKey::ValuesOf(const GpuRow& row) const {
+std::vector<std::string_view> SelectorKey::ValuesOf(const SeriesRow& row) const {
   switch (field) {
     case kSource:
       return IfKnown(row.source->name);
@@ -173,7 +173,7 @@ std::vector<std::string_view> GpuKey::ValuesOf(const GpuRow& row) const {
   return {};
 }
 
-bool GpuFilter::Accepts(const GpuRow& row) const {
+bool Filter::Accepts(const SeriesRow& row) const {
   return AcceptsValues(requirement, key.ValuesOf(row));
 }
 

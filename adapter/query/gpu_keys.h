@@ -12,9 +12,9 @@
 namespace usage_adapter {
 
 // A series, joined with what the cluster knows of it. It points into a World.
-struct GpuRow {
+struct SeriesRow {
   const SourceSnapshot* source = nullptr;
-  const GpuSeries* series = nullptr;
+  const Series* series = nullptr;
   // Null where there is no cluster.
   const ClusterView* cluster = nullptr;
   // Null too for a node's series, and for a pod that is gone.
@@ -47,15 +47,15 @@ enum class Field {
 };
 
 // A selector key that names something about a GPU.
-struct GpuKey {
+struct SelectorKey {
   enum class Group { kOrigin, kWorkload, kHardware };
 
   // Takes our spelling or Google's. An error lists the keys that `metric` has. For a user's metric,
   // any other key is taken for a label of its results.
-  static absl::StatusOr<GpuKey> Find(std::string_view spelling, const Metric& metric);
+  static absl::StatusOr<SelectorKey> Find(std::string_view spelling, const Metric& metric);
 
   // A row has none if it is unknown, and several where workloads' selectors overlap.
-  std::vector<std::string_view> ValuesOf(const GpuRow& row) const;
+  std::vector<std::string_view> ValuesOf(const SeriesRow& row) const;
 
   Field field = Field::kSource;
   Group group = Group::kOrigin;
@@ -66,11 +66,11 @@ struct GpuKey {
   std::string label{};
 };
 
-struct GpuFilter {
-  GpuKey key;
+struct Filter {
+  SelectorKey key;
   Requirement requirement;
 
-  bool Accepts(const GpuRow& row) const;
+  bool Accepts(const SeriesRow& row) const;
 };
 
 }  // namespace usage_adapter

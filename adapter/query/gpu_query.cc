@@ -32,8 +32,8 @@ absl::StatusOr<GpuQuery> GpuQuery::From(const ParsedRequest& request, const Quer
                  .bindable = metric.IsPerPod() && !shaped,
                  .trigger = request.trigger};
   for (const Requirement& term : request.filters) {
-    ASSIGN_OR_RETURN(GpuKey key, GpuKey::Find(term.key, metric));
-    if (key.group == GpuKey::Group::kHardware) query.bindable = false;
+    ASSIGN_OR_RETURN(SelectorKey key, SelectorKey::Find(term.key, metric));
+    if (key.group == SelectorKey::Group::kHardware) query.bindable = false;
     if (key.field == Field::kNamespace) {
       ASSIGN_OR_RETURN(const bool crosses,
                        CrossesNamespaces(term, request.namespace_name, options));
@@ -47,20 +47,21 @@ absl::StatusOr<GpuQuery> GpuQuery::From(const ParsedRequest& request, const Quer
   // Pods and workloads of different namespaces may share a name.
   if (query.crosses_namespaces && !by.empty()) by.emplace_back("namespace");
   for (const std::string& spelling : by) {
-    ASSIGN_OR_RETURN(query.by.emplace_back(), WithContext("by", GpuKey::Find(spelling, metric)));
+    ASSIGN_OR_RETURN(query.by.emplace_back(),
+                     WithContext("by", SelectorKey::Find(spelling, metric)));
   }
   return query;
 }
 
-bool GpuQuery::Accepts(const GpuRow& row) const {
-  return std::ranges::all_of(filters, [&](const GpuFilter& filter) { return filter.Accepts(row); });
+bool GpuQuery::Accepts(const SeriesRow& row) const {
+  return std::ranges::all_of(filters, [&](const Filter& filter) { return filter.Accepts(row); });
 }
 
-std::vector<const GpuKey*> GpuQuery::Keys() const {
-  std::vector<const GpuKey*> keys;
+std::vector<const SelectorKey*> GpuQuery::Keys() const {
+  std::vector<const SelectorKey*> keys;
   keys.reserve(filters.size() + by.size());
-  for (const GpuFilter& filter : filters) keys.push_back(&filter.key);
-  for (const GpuKey& key : by) keys.push_back(&key);
+  for (const Filter& filter : filters) keys.push_back(&filter.key);
+  for (const SelectorKey& key : by) keys.push_back(&key);
   return keys;
 }
 

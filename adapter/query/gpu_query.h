@@ -12,15 +12,15 @@ namespace usage_adapter {
 struct GpuQuery {
   static absl::StatusOr<GpuQuery> From(const ParsedRequest& request, const QueryOptions& options);
 
-  bool Accepts(const GpuRow& row) const;
+  bool Accepts(const SeriesRow& row) const;
   // The keys of its filters and of `by`.
-  std::vector<const GpuKey*> Keys() const;
+  std::vector<const SelectorKey*> Keys() const;
 
   const Metric* metric = nullptr;
   std::string namespace_name{};
   Selector selector{};
-  std::vector<GpuFilter> filters{};
-  std::vector<GpuKey> by{};
+  std::vector<Filter> filters{};
+  std::vector<SelectorKey> by{};
   Reducer reducer = kMean;
   // Zero for the newest point alone.
   absl::Duration window{};

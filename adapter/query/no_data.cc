@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <set>
 
-#include "base/clock.h"
 #include "base/text.h"
+#include "base/time.h"
 
 namespace usage_adapter {
 namespace {
 
-std::string Existing(const GpuKey& key, const std::vector<GpuRow>& rows) {
+std::string Existing(const SelectorKey& key, const std::vector<SeriesRow>& rows) {
   std::vector<std::string> values;
-  for (const GpuRow& row : rows) {
+  for (const SeriesRow& row : rows) {
     for (const std::string_view value : key.ValuesOf(row)) {
       values.push_back(SelectorSpelling(value));
     }
@@ -25,16 +25,16 @@ std::string Existing(const GpuKey& key, const std::vector<GpuRow>& rows) {
 absl::Status CheckResultLabels(const Sampler& sampler) {
   const Metric& metric = *sampler.query().metric;
   if (metric.user == nullptr) return absl::OkStatus();
-  for (const GpuKey* key : sampler.query().Keys()) {
+  for (const SelectorKey* key : sampler.query().Keys()) {
     if (key->field != Field::kResultLabel) continue;
-    const std::vector<GpuRow> rows = sampler.RowsInScope();
-    const auto has_key = [&](const GpuRow& row) { return !key->ValuesOf(row).empty(); };
+    const std::vector<SeriesRow> rows = sampler.RowsInScope();
+    const auto has_key = [&](const SeriesRow& row) { return !key->ValuesOf(row).empty(); };
     if (rows.empty() || std::ranges::any_of(rows, has_key)) continue;
     std::set<std::string> known = {"source"};
     if (metric.IsPerPod()) {
       known.insert({"deployment", "statefulset", "container", "label.KEY", "pod", "node"});
     }
-    for (const GpuRow& row : rows) {
+    for (const SeriesRow& row : rows) {
       for (const auto& [label, value] : row.series->labels) known.insert(label);
     }
     return UnknownKeyError(key->name, metric, {known.begin(), known.end()});
@@ -65,8 +65,8 @@ absl::Status ExplainNoData(const Sampler& sampler) {
   const std::string scope = one_namespace ? "namespace " + query.namespace_name : "the cluster";
   RETURN_IF_ERROR(BlameSources(sampler, scope));
 
-  std::vector<GpuRow> rows = sampler.RowsInScope();
-  std::erase_if(rows, [&](const GpuRow& row) { return !sampler.WhyGone(row).empty(); });
+  std::vector<SeriesRow> rows = sampler.RowsInScope();
+  std::erase_if(rows, [&](const SeriesRow& row) { return !sampler.WhyGone(row).empty(); });
   const auto dropped_some = [&](const auto& source) {
     return source->FeedOf(*query.metric).table->dropped() > 0;
   };
@@ -90,9 +90,9 @@ absl::Status ExplainNoData(const Sampler& sampler) {
         query.metric->IsPerPod() ? "the namespace, that any dcgm-exporter runs with --kubernetes, "
                                  : "");
   }
-  for (const GpuFilter& filter : query.filters) {
-    std::vector<GpuRow> left = rows;
-    std::erase_if(left, [&](const GpuRow& row) { return !filter.Accepts(row); });
+  for (const Filter& filter : query.filters) {
+    std::vector<SeriesRow> left = rows;
+    std::erase_if(left, [&](const SeriesRow& row) { return !filter.Accepts(row); });
     if (left.empty()) {
       return NotFound("no selected {} in {} matches {}. {}", of_gpus ? "GPU" : "series", scope,
                       Excerpt(filter.requirement.ToString()), Existing(filter.key, rows));
@@ -101,7 +101,7 @@ absl::Status ExplainNoData(const Sampler& sampler) {
   }
   std::vector<std::string> keys;
   keys.reserve(query.by.size());
-  for (const GpuKey& key : query.by) keys.push_back(key.name);
+  for (const SelectorKey& key : query.by) keys.push_back(key.name);
   return NotFound("no selected {} in {} has a value for `by` ({}); use another key",
                   of_gpus ? "GPU" : "series", scope, Join(keys));
 }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/clock.h"
 #include "base/text.h"
+#include "base/time.h"
 
 namespace usage_adapter {
 namespace {

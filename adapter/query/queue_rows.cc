@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/clock.h"
 #include "base/text.h"
+#include "base/time.h"
 #include "query/queue_selection.h"
 
 namespace usage_adapter {

@@ -14,10 +14,10 @@ absl::Duration TimeCovered(const PointHistory& points, absl::Duration interval) 
 }
 
 // Whether the rows counted so far, which end with any of this series' GPU, already cover it.
-bool IsCounted(const GpuSeries& series, std::span<const GpuRow> counted) {
+bool IsCounted(const Series& series, std::span<const SeriesRow> counted) {
   if (series.gpu.empty()) return false;
-  for (const GpuRow& row : counted | std::views::reverse) {
-    const GpuSeries& other = *row.series;
+  for (const SeriesRow& row : counted | std::views::reverse) {
+    const Series& other = *row.series;
     if (other.PhysicalGpu() != series.PhysicalGpu()) break;
     if (other.gpu != series.gpu) {
       if (series.gpu == series.PhysicalGpu()) return true;
@@ -46,13 +46,13 @@ Point MeanOverWindow(const PointHistory& points, absl::Duration window, absl::Ti
 Sampler::Sampler(const GpuQuery& query, const World& world, Trace* trace)
     : query_(query), world_(world), trace_(trace) {}
 
-std::vector<GpuRow> Sampler::RowsInScope() const {
+std::vector<SeriesRow> Sampler::RowsInScope() const {
   const Metric& metric = *query_.metric;
   const bool whole_cluster =
       (!metric.IsPerPod() && metric.user == nullptr) || query_.crosses_namespaces;
-  std::vector<GpuRow> rows;
+  std::vector<SeriesRow> rows;
   for (const auto& source : world_.sources) {
-    const GpuTable& table = *source->FeedOf(metric).table;
+    const SeriesTable& table = *source->FeedOf(metric).table;
     AppendRows(*source, whole_cluster ? table.All() : table.InNamespace(query_.namespace_name),
                rows);
     // A user's series with no namespace is served in all.
@@ -68,14 +68,14 @@ std::vector<GpuRow> Sampler::RowsInScope() const {
   return rows;
 }
 
-void Sampler::AppendRowsOfPod(std::string_view pod, std::vector<GpuRow>& rows) const {
+void Sampler::AppendRowsOfPod(std::string_view pod, std::vector<SeriesRow>& rows) const {
   const size_t others = rows.size();
   for (const auto& source : world_.sources) {
-    const GpuTable& table = *source->FeedOf(*query_.metric).table;
+    const SeriesTable& table = *source->FeedOf(*query_.metric).table;
     AppendRows(*source, table.OfPod(query_.namespace_name, pod), rows);
   }
   if (world_.cluster == nullptr || query_.metric->measure != Measure::kDutyCycle) return;
-  const auto is_fresh = [&](const GpuRow& row) {
+  const auto is_fresh = [&](const SeriesRow& row) {
     return world_.now - row.points->newest().time <= row.source->max_age;
   };
   if (std::ranges::any_of(std::span(rows).subspan(others), is_fresh)) return;
@@ -88,7 +88,7 @@ void Sampler::AppendRowsOfPod(std::string_view pod, std::vector<GpuRow>& rows) c
 // Where the node has only one GPU, the others must be on it too.
 void Sampler::AppendSharedGpu(const std::string& namespace_name,
                               const NamespaceView::PodEntry& entry,
-                              std::vector<GpuRow>& rows) const {
+                              std::vector<SeriesRow>& rows) const {
   const Pod& pod = *entry.pod;
   if (!pod.gpu_container) return;
   const Node* node = world_.cluster->FindNode(pod.node);
@@ -104,7 +104,7 @@ void Sampler::AppendSharedGpu(const std::string& namespace_name,
   for (const auto& source : world_.sources) {
     const auto devices = source->feeds[Measure::kNodeDutyCycle].table->OfNode(pod.node);
     if (devices.size() != 1) continue;
-    GpuSeries& series = borrowed_.emplace_back(*devices.front().labels);
+    Series& series = borrowed_.emplace_back(*devices.front().labels);
     series.namespace_name = namespace_name;
     series.pod = pod.name;
     series.container = pod.containers.at(*pod.gpu_container);
@@ -113,7 +113,7 @@ void Sampler::AppendSharedGpu(const std::string& namespace_name,
 }
 
 void Sampler::AppendRows(const SourceSnapshot& source, std::span<const HeldSeries> series,
-                         std::vector<GpuRow>& rows) const {
+                         std::vector<SeriesRow>& rows) const {
   const ClusterView* cluster = world_.cluster.get();
   for (const auto& [labels, points] : series) {
     const NamespaceView::PodEntry* pod =
@@ -123,7 +123,7 @@ void Sampler::AppendRows(const SourceSnapshot& source, std::span<const HeldSerie
   }
 }
 
-std::string_view Sampler::WhyGone(const GpuRow& row) const {
+std::string_view Sampler::WhyGone(const SeriesRow& row) const {
   const ClusterView* cluster = row.cluster;
   if (cluster == nullptr) return "";
   if (!query_.metric->IsPerPod()) {
@@ -140,7 +140,7 @@ std::string_view Sampler::WhyGone(const GpuRow& row) const {
   return "";
 }
 
-bool Sampler::Sample(GpuRow& row, absl::Time not_before, absl::Time window_start) {
+bool Sampler::Sample(SeriesRow& row, absl::Time not_before, absl::Time window_start) {
   const auto refuse = [&](std::string_view reason) {
     LeaveOut(row, reason);
     return false;
@@ -163,22 +163,22 @@ bool Sampler::Sample(GpuRow& row, absl::Time not_before, absl::Time window_start
   return true;
 }
 
-void Sampler::LeaveOut(const GpuRow& row, std::string_view reason) {
+void Sampler::LeaveOut(const SeriesRow& row, std::string_view reason) {
   Record(row, row.points->newest(), reason);
 }
 
-void Sampler::CountEachGpuOnce(std::vector<GpuRow>& rows) {
+void Sampler::CountEachGpuOnce(std::vector<SeriesRow>& rows) {
   if (rows.size() == 1) {
     Record(rows[0], rows[0].sample, "");
     return;
   }
   // A GPU's instances come before it, and fresher rows before older ones.
-  std::ranges::stable_sort(rows, [](const GpuRow& a, const GpuRow& b) {
+  std::ranges::stable_sort(rows, [](const SeriesRow& a, const SeriesRow& b) {
     return std::tuple(a.series->PhysicalGpu(), std::string_view(b.series->gpu), b.sample.time) <
            std::tuple(b.series->PhysicalGpu(), std::string_view(a.series->gpu), a.sample.time);
   });
-  std::vector<GpuRow> counted;
-  for (const GpuRow& row : rows) {
+  std::vector<SeriesRow> counted;
+  for (const SeriesRow& row : rows) {
     const bool repeat = IsCounted(*row.series, counted);
     Record(row, row.sample, repeat ? "another row reports the same GPU" : "");
     if (!repeat) counted.push_back(row);
@@ -194,7 +194,7 @@ std::vector<std::string> Sampler::SourceFailures() const {
   std::vector<std::string> failures;
   for (const auto& source : world_.sources) {
     const absl::Status& status = source->StatusOf(*query_.metric);
-    const auto excludes = [&](const GpuFilter& filter) {
+    const auto excludes = [&](const Filter& filter) {
       return filter.key.field == Field::kSource && !filter.Accepts({.source = source.get()});
     };
     if (status.ok() || std::ranges::any_of(query_.filters, excludes)) continue;
@@ -203,12 +203,12 @@ std::vector<std::string> Sampler::SourceFailures() const {
   return failures;
 }
 
-void Sampler::Record(const GpuRow& row, Point sample, std::string_view left_out) {
+void Sampler::Record(const SeriesRow& row, Point sample, std::string_view left_out) {
   if (trace_ == nullptr) return;
   trace_->gpus.push_back({row.source->name, *row.series, sample, left_out});
 }
 
-Point SampleOfPod(const Metric& metric, std::span<const GpuRow> rows) {
+Point SampleOfPod(const Metric& metric, std::span<const SeriesRow> rows) {
   Point sample = MeanOf(rows);
   if (!metric.AddsSeries()) return sample;
   sample.value *= static_cast<double>(rows.size());
@@ -216,9 +216,9 @@ Point SampleOfPod(const Metric& metric, std::span<const GpuRow> rows) {
   return sample;
 }
 
-Point MeanOf(std::span<const GpuRow> rows) {
+Point MeanOf(std::span<const SeriesRow> rows) {
   Point mean{absl::InfiniteFuture()};
-  for (const GpuRow& row : rows) {
+  for (const SeriesRow& row : rows) {
     mean.time = std::min(mean.time, row.sample.time);
     mean.value += row.sample.value;
   }

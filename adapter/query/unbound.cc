@@ -10,7 +10,7 @@ namespace usage_adapter {
 namespace {
 
 // The only pods that `filter` can accept, where it names them or their workloads.
-std::optional<std::set<std::string_view>> PodsNamedBy(const GpuFilter& filter,
+std::optional<std::set<std::string_view>> PodsNamedBy(const Filter& filter,
                                                       const Sampler& sampler) {
   const std::vector<std::string>& names = filter.requirement.values;
   const Field field = filter.key.field;
@@ -31,24 +31,24 @@ std::optional<std::set<std::string_view>> PodsNamedBy(const GpuFilter& filter,
 }
 
 // Avoids reading the whole namespace where it can, since that may hold every pod in the cluster.
-std::vector<GpuRow> CandidateRows(const Sampler& sampler) {
+std::vector<SeriesRow> CandidateRows(const Sampler& sampler) {
   // A trace also lists what the selector excludes.
   if (sampler.query().crosses_namespaces || sampler.trace() != nullptr) {
     return sampler.RowsInScope();
   }
-  for (const GpuFilter& filter : sampler.query().filters) {
+  for (const Filter& filter : sampler.query().filters) {
     const auto pods = PodsNamedBy(filter, sampler);
     if (!pods) continue;
-    std::vector<GpuRow> rows;
+    std::vector<SeriesRow> rows;
     for (const std::string_view pod : *pods) sampler.AppendRowsOfPod(pod, rows);
     return rows;
   }
   return sampler.RowsInScope();
 }
 
-std::optional<ItemLabels> GroupOf(const GpuRow& row, const std::vector<GpuKey>& by) {
+std::optional<ItemLabels> GroupOf(const SeriesRow& row, const std::vector<SelectorKey>& by) {
   ItemLabels labels;
-  for (const GpuKey& key : by) {
+  for (const SelectorKey& key : by) {
     const std::vector<std::string_view> values = key.ValuesOf(row);
     if (values.empty()) return {};
     labels.emplace(key.name, values.front());
@@ -58,7 +58,7 @@ std::optional<ItemLabels> GroupOf(const GpuRow& row, const std::vector<GpuKey>& 
 
 // In a mean over GPUs, one that is partitioned weighs as much as any other, and its instances share
 // that by their size. CountEachGpuOnce() has put them together.
-std::vector<double> ValuesOfWholeGpus(std::span<const GpuRow> rows, Trace* trace) {
+std::vector<double> ValuesOfWholeGpus(std::span<const SeriesRow> rows, Trace* trace) {
   std::vector<double> values;
   for (auto row = rows.begin(); row != rows.end();) {
     const auto first = row;
@@ -79,10 +79,11 @@ std::vector<double> ValuesOfWholeGpus(std::span<const GpuRow> rows, Trace* trace
 }
 
 // One value for each pod. Series with no pod each stand alone.
-std::vector<double> ValuesToReduce(const GpuQuery& query, std::vector<GpuRow> rows, Trace* trace) {
+std::vector<double> ValuesToReduce(const GpuQuery& query, std::vector<SeriesRow> rows,
+                                   Trace* trace) {
   const Metric& metric = *query.metric;
   if (!metric.IsPerPod() && query.reducer == kMean) return ValuesOfWholeGpus(rows, trace);
-  const auto pod_of = [](const GpuRow& row) {
+  const auto pod_of = [](const SeriesRow& row) {
     return std::tie(row.series->namespace_name, row.series->pod);
   };
   std::ranges::stable_sort(rows, {}, pod_of);
@@ -107,8 +108,8 @@ std::vector<double> ValuesToReduce(const GpuQuery& query, std::vector<GpuRow> ro
 
 absl::StatusOr<std::vector<Item>> UnboundItems(Sampler& sampler) {
   const GpuQuery& query = sampler.query();
-  std::map<ItemLabels, std::vector<GpuRow>> groups;
-  for (GpuRow& row : CandidateRows(sampler)) {
+  std::map<ItemLabels, std::vector<SeriesRow>> groups;
+  for (SeriesRow& row : CandidateRows(sampler)) {
     if (!sampler.Sample(row)) continue;
     if (const std::optional<ItemLabels> labels = GroupOf(row, query.by)) {
       groups[*labels].push_back(row);

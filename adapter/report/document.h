@@ -4,10 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "base/columns.h"
+#include <nlohmann/json_fwd.hpp>
+
+#include "base/text.h"
 #include "report/period.h"
 
 // What a report shows people, before it is set for a terminal or a browser.
+
 namespace usage_adapter {
 
 enum class ReportFormat { kTable, kCsv, kJson, kHtml };
@@ -58,5 +61,16 @@ std::string CoverageCell(double percent, bool has_data);
 double LargestOf(const Values& values);
 // In plain digits, with at most three decimals; "" if unknown.
 std::string NumberCell(std::optional<double> number);
+
+// One HTML file, which has no script and fetches nothing.
+std::string RenderPage(const Document& document, const Period& period);
+
+// Null if unknown, and with no ".0" if whole.
+nlohmann::json NumberJson(std::optional<double> number);
+// [{time, value}], each at the start of its step.
+nlohmann::json SeriesJson(const Values& values, const std::vector<Millis>& edges,
+                          const Period& period);
+// What every report has beside its rows.
+nlohmann::json ReportJson(const Period& period, const std::vector<std::string>& notes);
 
 }  // namespace usage_adapter

@@ -1,8 +1,8 @@
-#include "report/json_output.h"
-
 #include <cmath>
 
 #include <nlohmann/json.hpp>
+
+#include "report/document.h"
 
 namespace usage_adapter {
 

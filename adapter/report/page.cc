@@ -1,10 +1,9 @@
-#include "report/page.h"
-
 #include <array>
 #include <cmath>
 #include <kainjow/mustache.hpp>
 
 #include "base/text.h"
+#include "report/document.h"
 #include "report/page_template.h"
 
 namespace usage_adapter {

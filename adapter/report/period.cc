@@ -1,7 +1,6 @@
 #include "report/period.h"
 
-#include "base/clock.h"
-#include "base/local_time.h"
+#include "base/time.h"
 
 namespace usage_adapter {
 

@@ -4,8 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json.h"
-#include "report/json_output.h"
-#include "report/page.h"
+#include "report/document.h"
 #include "report/reports.h"
 #include "report/statistics.h"
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "report/selection.h"
+#include "report/reports.h"
 #include "report/statistics.h"
 
 namespace usage_adapter {

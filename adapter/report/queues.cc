@@ -1,8 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json.h"
-#include "report/json_output.h"
-#include "report/page.h"
+#include "report/document.h"
 #include "report/queue_rows.h"
 #include "report/reports.h"
 

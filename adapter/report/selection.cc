@@ -1,10 +1,9 @@
-#include "report/selection.h"
-
 #include <map>
 #include <set>
 
 #include "base/text.h"
 #include "query/parsed_request.h"
+#include "report/reports.h"
 
 namespace usage_adapter {
 namespace {

@@ -1,11 +1,10 @@
-#include "report/share_notes.h"
-
 #include <algorithm>
 #include <cmath>
 
-#include "base/clock.h"
 #include "base/text.h"
+#include "base/time.h"
 #include "model/quantity.h"
+#include "report/shares.h"
 
 namespace usage_adapter {
 namespace {

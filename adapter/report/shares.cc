@@ -8,9 +8,7 @@
 #include "base/text.h"
 #include "model/quantity.h"
 #include "query/parsed_request.h"
-#include "report/json_output.h"
-#include "report/page.h"
-#include "report/share_notes.h"
+#include "report/document.h"
 
 namespace usage_adapter {
 namespace {

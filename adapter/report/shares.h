@@ -3,10 +3,17 @@
 #include <string>
 #include <vector>
 
-#include "report/selection.h"
+#include "model/share_usage.h"
+#include "report/reports.h"
 #include "report/share_ledger.h"
 
 namespace usage_adapter {
+
+// In whole percent: cpu, mem and io, then any others.
+std::vector<std::pair<std::string, int>> WeightsInForce(const ShareSettings& settings);
+
+// What a reader must know of the settings, and of what accounting cannot show.
+std::vector<std::string> ShareNotes(const ShareSettings& settings);
 
 struct ShareReportInput {
   ShareSettings settings{};

@@ -3,8 +3,8 @@
 #include <functional>
 #include <vector>
 
-#include "base/clock.h"
 #include "base/published.h"
+#include "os/clock.h"
 #include "query/answer.h"
 #include "query/world.h"
 

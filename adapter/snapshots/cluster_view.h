@@ -1,18 +1,85 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
+#include <absl/time/time.h>
+
 #include "base/status.h"
 #include "model/workloads.h"
-#include "snapshots/ready_history.h"
-#include "snapshots/recent_counts.h"
 
 namespace usage_adapter {
+
+// Remembers the most pods that a workload had Ready at once, since any recent time.
+class ReadyHistory {
+ public:
+  void Record(int64_t ready, absl::Time now, absl::Duration retention) {
+    if (ready < current_) peaks_.push_back({current_, now});
+    current_ = ready;
+    std::erase_if(peaks_, [&](const Peak& peak) {
+      return peak.ready <= ready || peak.until < now - retention;
+    });
+  }
+
+  int64_t MostSince(absl::Time since) const {
+    const auto peak = std::ranges::lower_bound(peaks_, since, {}, &Peak::until);
+    return peak == peaks_.end() ? current_ : peak->ready;
+  }
+
+ private:
+  struct Peak {
+    int64_t ready;
+    absl::Time until;
+  };
+
+  int64_t current_ = 0;
+  // Each is later and lower than the one before, and above the current count.
+  std::vector<Peak> peaks_;
+};
+
+// What an HPA may have just read as a workload's status.replicas. It reads that a moment before it
+// asks us, and our watch may since have moved on, or may not have caught up.
+class RecentCounts {
+ public:
+  void Record(int64_t status_replicas, int64_t live_pods, absl::Time now) {
+    std::erase_if(until_, [&](const auto& count) { return count.second <= now; });
+    if (last_ && last_->status_replicas != status_replicas) {
+      until_[last_->status_replicas] = now + kMoment;
+    }
+    // Pods come and go before the status says so.
+    if (last_ && last_->live_pods != live_pods) until_[live_pods] = now + kMoment;
+    last_ = {status_replicas, live_pods};
+  }
+
+  // The latest status first.
+  std::vector<int64_t> At(absl::Time now) const {
+    std::vector<int64_t> counts;
+    if (last_) counts.push_back(last_->status_replicas);
+    for (const auto& [count, until] : until_) {
+      if (now < until) counts.push_back(count);
+    }
+    return counts;
+  }
+
+ private:
+  // Longer than a poll of /scale, and shorter than the HPA's sync period.
+  static constexpr absl::Duration kMoment = absl::Seconds(5);
+
+  struct Counts {
+    int64_t status_replicas;
+    int64_t live_pods;
+  };
+
+  std::optional<Counts> last_;
+  std::map<int64_t, absl::Time> until_;
+};
 
 // A namespace's objects as the API server last described them.
 struct NamespaceObjects {

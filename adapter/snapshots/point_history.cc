@@ -1,8 +1,8 @@
-#include "snapshots/point_history.h"
-
 #include <array>
 #include <bit>
 #include <ranges>
+
+#include "snapshots/series_table.h"
 
 namespace usage_adapter {
 namespace {

@@ -1,12 +1,12 @@
 #include "snapshots/source_snapshot.h"
 
-#include "base/clock.h"
+#include "base/time.h"
 
 namespace usage_adapter {
 
 namespace {
 
-absl::Time NewestIn(const GpuTable& table) {
+absl::Time NewestIn(const SeriesTable& table) {
   absl::Time newest = absl::InfinitePast();
   for (const HeldSeries& series : table.All()) {
     newest = std::max(newest, series.points.newest().time);
@@ -19,9 +19,9 @@ absl::Time NewestIn(const QueueTable& table) {
 }
 
 // The table drops such points. If that is all of them, a clock is at fault, and no GPU.
-absl::Status CheckNotAllAhead(const GpuReading& reading, absl::Time now) {
+absl::Status CheckNotAllAhead(const SeriesReading& reading, absl::Time now) {
   absl::Time earliest = absl::InfiniteFuture();
-  for (const GpuSeries& series : reading.series) {
+  for (const Series& series : reading.series) {
     for (const Point& point : series.points) earliest = std::min(earliest, point.time);
   }
   if (earliest == absl::InfiniteFuture() || earliest <= now + kClockSkew) return absl::OkStatus();
@@ -29,13 +29,14 @@ absl::Status CheckNotAllAhead(const GpuReading& reading, absl::Time now) {
                      FormatRfc3339(earliest));
 }
 
-void Update(GpuFeed& feed, absl::StatusOr<GpuReading> reading, absl::Time now,
+void Update(GpuFeed& feed, absl::StatusOr<SeriesReading> reading, absl::Time now,
             absl::Duration retention) {
   if (reading.ok()) reading->partial_failure.Update(CheckNotAllAhead(*reading, now));
   feed.status = reading.ok() ? reading->partial_failure : reading.status();
   feed.partial = reading.ok() && !feed.status.ok();
   if (!reading.ok()) return;
-  feed.table = std::make_shared<GpuTable>(feed.table->Updated(*std::move(reading), now, retention));
+  feed.table =
+      std::make_shared<SeriesTable>(feed.table->Updated(*std::move(reading), now, retention));
 }
 
 }  // namespace

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "model/catalogue.h"
-#include "snapshots/gpu_table.h"
 #include "snapshots/queue_table.h"
+#include "snapshots/series_table.h"
 
 namespace usage_adapter {
 
@@ -20,7 +20,7 @@ struct Feed {
   bool partial = false;
 };
 
-using GpuFeed = Feed<GpuTable>;
+using GpuFeed = Feed<SeriesTable>;
 using QueueFeed = Feed<QueueTable>;
 
 // All that is known from one source. Immutable once published.

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <utility>
 
-#include "base/clock.h"
 #include "base/status.h"
+#include "os/clock.h"
 
 namespace usage_adapter {
 

@@ -1,11 +1,10 @@
-#include "tls/renewal.h"
-
 #include <algorithm>
 #include <optional>
 
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
 
+#include "tls/issue.h"
 #include "tls/openssl.h"
 
 namespace usage_adapter {

@@ -2,7 +2,7 @@
 
 #include <openssl/ssl.h>
 
-#include "base/system.h"
+#include "os/system.h"
 #include "telemetry/log.h"
 #include "tls/openssl.h"
 

@@ -1,6 +1,4 @@
-#include "base/local_time.h"
-
-#include "base/clock.h"
+#include "base/time.h"
 #include "support/matchers.h"
 
 namespace usage_adapter {

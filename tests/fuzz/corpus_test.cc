@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "base/system.h"
 #include "fuzz/targets.h"
+#include "os/system.h"
 
 namespace usage_adapter {
 namespace {

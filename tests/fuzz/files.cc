@@ -8,8 +8,8 @@
 #include "check/doctor.h"
 #include "check/manifest.h"
 #include "fuzz/targets.h"
-#include "history/codec.h"
-#include "history/csv_import.h"
+#include "history/csv_files.h"
+#include "history/span_store.h"
 #include "kube/client/cluster_access.h"
 #include "support/fake_clock.h"
 
@@ -42,7 +42,7 @@ void FuzzHistory(std::string_view input) {
   }
   const auto samples = ReadCsvSamples(input, "input.csv", {.source = "yarn"});
   if (!samples.ok()) return;
-  for (const Series& series : *samples) {
+  for (const HistorySeries& series : *samples) {
     CheckTimeline(series.timeline);
     Timeline again;
     Require(DecodeSpans(EncodeSpans(series.timeline), again).ok() &&

@@ -1,11 +1,11 @@
 // What exporters, Prometheus, Cloud Monitoring and the API server reply.
 
-#include "dcgm/dcgm_rows.h"
 #include "fuzz/targets.h"
-#include "google/auth/credentials_file.h"
+#include "google/auth/token_source.h"
 #include "kube/watch/decode.h"
-#include "snapshots/gpu_table.h"
-#include "sources/cloud_monitoring/replay.h"
+#include "snapshots/series_table.h"
+#include "sources/cloud_monitoring/cloud_monitoring.h"
+#include "sources/common/dcgm_rows.h"
 #include "sources/dcgm/exposition.h"
 #include "sources/prometheus/reply.h"
 #include "support/fake_clock.h"
@@ -17,7 +17,7 @@ namespace {
 constexpr int64_t kMostSeries = 100;
 
 // Takes the series the rest of the way, to an answer.
-void CheckSeries(const std::vector<GpuSeries>& series) {
+void CheckSeries(const std::vector<Series>& series) {
   if (series.empty()) return;
   Fleet fleet;
   fleet.has_cluster = false;
@@ -30,7 +30,7 @@ void CheckSeries(const std::vector<GpuSeries>& series) {
   }
 }
 
-std::optional<std::vector<GpuSeries>> Scrape(std::string_view input, size_t piece) {
+std::optional<std::vector<Series>> Scrape(std::string_view input, size_t piece) {
   ExpositionReader reader(kMostSeries);
   for (size_t at = 0; at < input.size(); at += piece) {
     if (!reader.Read(input.substr(at, piece)).ok()) return std::nullopt;
@@ -45,7 +45,7 @@ void ReadPrometheusReply(std::string_view input) {
   const std::map<std::string, std::string> match = {{"cluster", "prod"}};
   ClusterGuard guard(match);
   DcgmRows rows(kMostSeries);
-  const absl::Status read = ReadQueryReply(input, {}, [&](const GpuSeries& series) {
+  const absl::Status read = ReadQueryReply(input, {}, [&](const Series& series) {
     if (!guard.Admits(series.labels).value_or(false)) return absl::OkStatus();
     return rows.Add(DcgmField::kGpuUtil, series.labels, series.points);
   });

@@ -2,11 +2,10 @@
 
 #include <cmath>
 
-#include "base/clock.h"
 #include "base/json.h"
-#include "base/local_time.h"
+#include "base/time.h"
 #include "fuzz/targets.h"
-#include "http/client/url.h"
+#include "http/client/http_client.h"
 #include "model/quantity.h"
 #include "model/selector.h"
 #include "model/share_usage.h"

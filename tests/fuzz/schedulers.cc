@@ -2,19 +2,16 @@
 
 #include <cmath>
 
-#include "base/system.h"
 #include "base/text.h"
 #include "fuzz/targets.h"
+#include "os/system.h"
 #include "query/query.h"
+#include "report/accounting.h"
 #include "report/share_ledger.h"
-#include "sources/gridengine/accounting_record.h"
-#include "sources/gridengine/qstat.h"
-#include "sources/gridengine/settings.h"
-#include "sources/gridengine/shares.h"
-#include "sources/yarn/app_list.h"
+#include "sources/gridengine/decoders.h"
+#include "sources/yarn/apps.h"
 #include "sources/yarn/past.h"
 #include "sources/yarn/preemption_ledger.h"
-#include "sources/yarn/queue_metrics.h"
 #include "sources/yarn/usage.h"
 #include "support/fleet.h"
 

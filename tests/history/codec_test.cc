@@ -1,5 +1,4 @@
-#include "history/codec.h"
-
+#include "history/span_store.h"
 #include "support/matchers.h"
 #include "support/random_timeline.h"
 

@@ -1,9 +1,7 @@
-#include "history/history_writer.h"
-
 #include <sstream>
 
-#include "history/csv_export.h"
-#include "history/csv_import.h"
+#include "history/csv_files.h"
+#include "history/history.h"
 #include "history/recorder.h"
 #include "support/fake_clock.h"
 #include "support/matchers.h"
@@ -88,7 +86,7 @@ TEST_F(HistoryWriterTest, AnExportImportsAsItWasAndAgainChangesNothing) {
   }
   ASSERT_TRUE(IsOk(writer.Tidy(clock.Now() + absl::Hours(24 * 35), absl::Hours(24 * 400))));
   const std::string exported = Exported(path);
-  const std::vector<Series> all = ReadCsvSamples(exported, "export.csv", {}).value();
+  const std::vector<HistorySeries> all = ReadCsvSamples(exported, "export.csv", {}).value();
   HistoryWriter copy = HistoryWriter::Open(folder.Path("copy.db")).value();
   EXPECT_GT(copy.Import(all, /*replace=*/false)->added, 0);
   EXPECT_EQ(copy.Import(all, /*replace=*/false)->added, 0);

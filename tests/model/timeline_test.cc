@@ -1,6 +1,5 @@
 #include "model/timeline.h"
 
-#include "model/spacing.h"
 #include "support/matchers.h"
 #include "support/random_timeline.h"
 

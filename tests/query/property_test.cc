@@ -57,10 +57,9 @@ void AddUnrulyWorkload(Dice& dice, Fleet& fleet, const std::string& name) {
     fleet.PodNamed(pod).terminating = dice.OneIn(6);
     for (int rows = dice.Below(8); rows > 0; --rows) {
       // Few ids, so that rows repeat within and across pods and sources.
-      GpuSeries& series =
-          fleet.Report(pod, std::to_string(dice.Below(12)), dice.Sample(),
-                       dice.Pick<Measure>({kAllMeasures.begin(), kAllMeasures.end()}),
-                       dice.OneIn(4) ? "other" : "gke");
+      Series& series = fleet.Report(pod, std::to_string(dice.Below(12)), dice.Sample(),
+                                    dice.Pick<Measure>({kAllMeasures.begin(), kAllMeasures.end()}),
+                                    dice.OneIn(4) ? "other" : "gke");
       for (int points = dice.Below(4); points > 0; --points) {
         series.points.push_back({fleet.now - absl::Minutes(dice.Below(10) - 2), dice.Sample()});
       }
@@ -121,8 +120,8 @@ TEST(PropertyTest, ImpossibleRepeatedAndForeignSamplesChangeNothing) {
     Case one(dice);
     const std::string before = one.Outcome();
     one.fleet.AddDeployment("web", {100, 100}, "elsewhere");
-    for (std::vector<GpuSeries>& all : one.fleet.series["gke"].values) {
-      for (const GpuSeries& series : std::vector(all)) {
+    for (std::vector<Series>& all : one.fleet.series["gke"].values) {
+      for (const Series& series : std::vector(all)) {
         all.push_back(series);
         all.back().points.push_back({one.fleet.now + absl::Seconds(1), dice.Impossible()});
       }

@@ -1,8 +1,8 @@
 #include "report/reports.h"
 
 #include "base/json.h"
-#include "history/csv_import.h"
-#include "history/history_writer.h"
+#include "history/csv_files.h"
+#include "history/history.h"
 #include "support/matchers.h"
 #include "support/temp_folder.h"
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "report/share_notes.h"
+#include "report/shares.h"
 #include "support/matchers.h"
 
 namespace usage_adapter {

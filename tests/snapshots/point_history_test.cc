@@ -1,8 +1,7 @@
-#include "snapshots/point_history.h"
-
 #include <algorithm>
 #include <random>
 
+#include "snapshots/series_table.h"
 #include "support/matchers.h"
 
 namespace usage_adapter {

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "base/clock.h"
+#include "os/clock.h"
 
 namespace usage_adapter {
 

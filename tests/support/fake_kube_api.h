@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.h"
 #include "kube/client/kube_api.h"
+#include "os/clock.h"
 
 namespace usage_adapter {
 

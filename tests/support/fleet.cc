@@ -54,22 +54,22 @@ Hpa& Fleet::AddHpa(const std::string& name, TargetType type, const std::string& 
              .metrics = {{"gpu_duty_cycle", Selector::Parse(selector).value(), type, target}}};
 }
 
-GpuSeries& Fleet::Report(const std::string& pod, const std::string& gpu, double percent,
-                         Measure measure, const std::string& source) {
+Series& Fleet::Report(const std::string& pod, const std::string& gpu, double percent,
+                      Measure measure, const std::string& source) {
   const bool of_node = measure == Measure::kNodeDutyCycle;
   return series[source][measure].emplace_back(
-      GpuSeries{.namespace_name = of_node ? "" : "ml",
-                .pod = of_node ? "" : pod,
-                .container = of_node ? "" : pod.substr(0, pod.rfind('-')) + "-server",
-                .gpu = gpu,
-                .node = of_node ? pod : "",
-                .make = "nvidia",
-                .model = "Tesla T4",
-                .points = {{now, percent}}});
+      Series{.namespace_name = of_node ? "" : "ml",
+             .pod = of_node ? "" : pod,
+             .container = of_node ? "" : pod.substr(0, pod.rfind('-')) + "-server",
+             .gpu = gpu,
+             .node = of_node ? pod : "",
+             .make = "nvidia",
+             .model = "Tesla T4",
+             .points = {{now, percent}}});
 }
 
-GpuSeries& Fleet::SeriesOf(const std::string& pod) {
-  return *std::ranges::find(series["gke"][Measure::kDutyCycle], SharedString(pod), &GpuSeries::pod);
+Series& Fleet::SeriesOf(const std::string& pod) {
+  return *std::ranges::find(series["gke"][Measure::kDutyCycle], SharedString(pod), &Series::pod);
 }
 
 void Fleet::Observe() { Snapshot(); }
@@ -80,7 +80,7 @@ World Fleet::Snapshot() {
     PollResult poll;
     poll.identity = {"project", "us-central1", "prod"};
     for (const Measure measure : kAllMeasures) {
-      poll.readings[measure] = GpuReading{.series = measures[measure]};
+      poll.readings[measure] = SeriesReading{.series = measures[measure]};
     }
     SourceSnapshot snapshot{
         .name = name, .interval = absl::Minutes(1), .max_age = absl::Minutes(5)};

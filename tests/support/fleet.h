@@ -29,9 +29,9 @@ class Fleet {
               const std::string& selector = "");
 
   // Another series for `pod`, with one point taken now.
-  GpuSeries& Report(const std::string& pod, const std::string& gpu, double percent,
-                    Measure measure = Measure::kDutyCycle, const std::string& source = "gke");
-  GpuSeries& SeriesOf(const std::string& pod);
+  Series& Report(const std::string& pod, const std::string& gpu, double percent,
+                 Measure measure = Measure::kDutyCycle, const std::string& source = "gke");
+  Series& SeriesOf(const std::string& pod);
 
   // Lets the adapter see the cluster as it is now; asking does so too.
   void Observe();
@@ -47,7 +47,7 @@ class Fleet {
   QueryOptions options;
   bool has_cluster = true;
   WatchHealth health;
-  std::map<std::string, PerMeasure<std::vector<GpuSeries>>> series = {{"gke", {}}};
+  std::map<std::string, PerMeasure<std::vector<Series>>> series = {{"gke", {}}};
   // By source: how its latest poll failed.
   std::map<std::string, absl::Status> failures;
   ClusterState state{kStart, absl::Minutes(20)};

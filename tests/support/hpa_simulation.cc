@@ -123,7 +123,7 @@ void HpaSimulation::Measure() {
 
 // Deleted pods' series linger, as they do in Cloud Monitoring.
 void HpaSimulation::Poll() {
-  GpuReading reading;
+  SeriesReading reading;
   for (auto [pod, points] : measured_) {
     std::erase_if(points,
                   [&](const Point& point) { return point.time + setup_.sample_delay > now_; });

@@ -5,7 +5,7 @@
 #include <gtest/gtest.h>
 
 #include "base/text.h"
-#include "sources/yarn/configure.h"
+#include "sources/yarn/yarn_source.h"
 #include "support/loopback.h"
 
 namespace usage_adapter {

@@ -1,6 +1,5 @@
-#include "tls/renewal.h"
-
 #include "support/matchers.h"
+#include "tls/issue.h"
 #include "tls/openssl.h"
 
 namespace usage_adapter {

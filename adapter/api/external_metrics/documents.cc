@@ -1,5 +1,3 @@
-#include "api/external_metrics/documents.h"
-
 #include <nlohmann/json.hpp>
 
 #include "api/external_metrics/replies.h"

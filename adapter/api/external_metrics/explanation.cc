@@ -1,12 +1,10 @@
-#include "api/external_metrics/explanation.h"
-
 #include <algorithm>
 
 #include <nlohmann/json.hpp>
 
-#include "base/clock.h"
-#include "base/columns.h"
+#include "api/external_metrics/replies.h"
 #include "base/text.h"
+#include "base/time.h"
 #include "model/quantity.h"
 
 namespace usage_adapter {

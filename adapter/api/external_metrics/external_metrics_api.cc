@@ -1,12 +1,10 @@
 #include "api/external_metrics/external_metrics_api.h"
 
-#include "api/external_metrics/documents.h"
-#include "api/external_metrics/kubectl_table.h"
 #include "api/external_metrics/replies.h"
 #include "base/text.h"
 #include "kube/access/access_control.h"
 #include "model/catalogue.h"
-#include "model/names.h"
+#include "model/selector.h"
 
 namespace usage_adapter {
 namespace {

@@ -1,13 +1,11 @@
-#include "api/external_metrics/kubectl_table.h"
-
 #include <set>
 
 #include <nlohmann/json.hpp>
 
 #include "api/external_metrics/replies.h"
-#include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "base/time.h"
 
 namespace usage_adapter {
 namespace {

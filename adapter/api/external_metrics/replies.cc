@@ -6,10 +6,9 @@
 #include <absl/strings/str_replace.h>
 #include <nlohmann/json.hpp>
 
-#include "api/external_metrics/explanation.h"
-#include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "base/time.h"
 #include "model/catalogue.h"
 #include "model/quantity.h"
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -8,6 +9,8 @@
 #include "http/server/message.h"
 #include "model/catalogue.h"
 #include "query/answer.h"
+
+// The trace that answering left, for programs and for people. Nothing is worked out here.
 
 namespace usage_adapter {
 
@@ -30,5 +33,19 @@ HttpResponse ErrorResponse(const absl::Status& error);
 // The explanation goes in the message too, since kubectl prints nothing else of an error.
 HttpResponse ExplainedErrorResponse(const absl::Status& error, const Metric& metric,
                                     const Trace& trace);
+
+// A meta.k8s.io Table, which `kubectl get` prints. Each row's object has a name and labels, and
+// with `whole_objects` the rest of its item too, as --sort-by needs.
+std::string KubectlTableJson(const Metric& metric, const Answer& answer, absl::Time now,
+                             bool whole_objects);
+
+nlohmann::json ExplanationJson(const Metric& metric, const Trace& trace,
+                               const std::vector<std::string>& warnings);
+std::string ExplanationText(const Metric& metric, const Trace& trace);
+
+// The discovery and OpenAPI documents, by path with no leading slash. They depend on no source, so
+// the API stays available, and namespaces can still be deleted, during an outage.
+std::map<std::string, std::string> ApiDocuments(const Catalogue& catalogue,
+                                                std::string_view adapter_version);
 
 }  // namespace usage_adapter

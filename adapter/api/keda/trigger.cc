@@ -1,6 +1,6 @@
 #include "api/keda/trigger.h"
 
-#include "model/names.h"
+#include "model/selector.h"
 #include "query/trigger_metadata.h"
 
 namespace usage_adapter {

@@ -1,5 +1,4 @@
-#include "api/ops/observations.h"
-
+#include "api/ops/ops_api.h"
 #include "query/current_usage.h"
 
 namespace usage_adapter {

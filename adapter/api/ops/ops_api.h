@@ -2,8 +2,11 @@
 
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include "http/server/message.h"
+#include "query/world.h"
+#include "telemetry/own_metrics.h"
 
 namespace usage_adapter {
 
@@ -24,5 +27,11 @@ class OpsApi {
 };
 
 HttpResponse TextResponse(int status, std::string_view line);
+
+// Each source's health, age and size.
+std::vector<Observation> ObserveSources(const World& world);
+
+// Every current usage series, named as Prometheus likes: with its unit, and in bytes.
+std::vector<Observation> ObserveUsage(const World& world);
 
 }  // namespace usage_adapter

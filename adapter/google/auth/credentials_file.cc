@@ -1,11 +1,10 @@
-#include "google/auth/credentials_file.h"
-
 #include <jwt/jwt.hpp>
 
 #include "base/json.h"
-#include "base/system.h"
 #include "base/text.h"
-#include "http/client/url.h"
+#include "google/auth/token_source.h"
+#include "http/client/http_client.h"
+#include "os/system.h"
 #include "tls/openssl.h"
 
 namespace usage_adapter {

@@ -1,7 +1,6 @@
-#include "google/auth/metadata_server.h"
-
-#include "base/system.h"
 #include "base/text.h"
+#include "google/auth/token_source.h"
+#include "os/system.h"
 
 namespace usage_adapter {
 

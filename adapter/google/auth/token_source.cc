@@ -1,9 +1,8 @@
 #include "google/auth/token_source.h"
 
 #include "base/json.h"
-#include "base/system.h"
 #include "base/text.h"
-#include "google/auth/credentials_file.h"
+#include "os/system.h"
 
 namespace usage_adapter {
 namespace {

@@ -10,7 +10,7 @@
 #include <grpcpp/security/credentials.h>
 
 #include "base/text.h"
-#include "http/client/url.h"
+#include "http/client/http_client.h"
 
 namespace usage_adapter {
 namespace {

@@ -1,6 +1,6 @@
 #include "google/monitoring/monitoring_service.h"
 
-#include "base/system.h"
+#include "os/system.h"
 
 namespace usage_adapter {
 

@@ -1,9 +1,9 @@
-#include "google/monitoring/series.h"
-
 #include <algorithm>
 #include <cmath>
 
 #include <google/monitoring/v3/metric_service.pb.h>
+
+#include "google/monitoring/monitoring_client.h"
 
 namespace usage_adapter {
 namespace {

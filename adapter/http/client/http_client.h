@@ -6,6 +6,7 @@
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <absl/time/time.h>
@@ -80,5 +81,26 @@ class HttpClient {
   std::mutex mutex_;
   std::vector<std::unique_ptr<Session>> idle_;
 };
+
+// Makes text safe as one path segment, query value or form value.
+std::string UrlEscape(std::string_view text);
+std::string UrlUnescape(std::string_view text);
+
+// An IPv6 host keeps its brackets. A URL with no scheme is read as HTTP.
+absl::StatusOr<std::string> HostOf(const std::string& url);
+absl::StatusOr<std::string> WithHost(const std::string& url, const std::string& host);
+
+// "localhost", or a loopback address with or without brackets.
+bool IsLoopback(const std::string& host);
+
+// Each may be empty, for the Kerberos library's default: the ticket that kinit got.
+struct KerberosLogin {
+  std::string principal{};
+  std::string keytab{};
+};
+
+// A single-use `Authorization` header for the service HTTP/`host`. Tickets are cached in memory and
+// renewed from the keytab. curl's own SPNEGO knows one login a process, and sources may differ.
+absl::StatusOr<std::string> NegotiateHeader(const KerberosLogin& login, const std::string& host);
 
 }  // namespace usage_adapter

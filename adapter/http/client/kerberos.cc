@@ -1,5 +1,3 @@
-#include "http/client/kerberos.h"
-
 #include <gssapi/gssapi_ext.h>
 #include <gssapi/gssapi_krb5.h>
 
@@ -9,6 +7,7 @@
 #include <absl/strings/escaping.h>
 
 #include "base/text.h"
+#include "http/client/http_client.h"
 
 namespace usage_adapter {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/clock.h"
-#include "http/client/url.h"
+#include "base/time.h"
+#include "http/client/http_client.h"
 
 namespace usage_adapter {
 

@@ -1,5 +1,3 @@
-#include "http/client/url.h"
-
 #include <arpa/inet.h>
 
 #include <memory>
@@ -7,6 +5,7 @@
 #include <curl/curl.h>
 
 #include "base/text.h"
+#include "http/client/http_client.h"
 
 namespace usage_adapter {
 namespace {

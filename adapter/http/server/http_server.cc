@@ -16,7 +16,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
 
-#include "base/clock.h"
+#include "base/time.h"
 #include "http/server/wire.h"
 #include "telemetry/log.h"
 #include "tls/client_certificate.h"

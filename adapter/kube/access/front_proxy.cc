@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "http/client/url.h"
+#include "http/client/http_client.h"
 
 namespace usage_adapter {
 namespace {

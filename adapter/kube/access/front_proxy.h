@@ -1,14 +1,28 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "base/json.h"
 #include "http/server/message.h"
-#include "kube/access/user.h"
 #include "tls/client_certificate.h"
 
 namespace usage_adapter {
+
+// A caller whose identity is established.
+struct User {
+  std::string name{};
+  std::string uid{};
+  std::vector<std::string> groups{};
+  std::map<std::string, std::vector<std::string>> extra{};
+};
+
+// A read of one metric, as RBAC sees it.
+struct MetricRead {
+  std::string namespace_name{};
+  std::string metric{};
+};
 
 // How to recognise kube-apiserver passing on a user's request. Immutable.
 class FrontProxy {

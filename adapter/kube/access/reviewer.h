@@ -7,9 +7,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "base/clock.h"
-#include "base/worker_pool.h"
 #include "kube/client/kube_api.h"
+#include "os/clock.h"
+#include "os/worker_pool.h"
 
 namespace usage_adapter {
 

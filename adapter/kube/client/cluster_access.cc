@@ -1,7 +1,7 @@
 #include "kube/client/cluster_access.h"
 
-#include "base/system.h"
 #include "base/text.h"
+#include "os/system.h"
 
 namespace usage_adapter {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/status.h"
-#include "base/subprocess.h"
+#include "os/subprocess.h"
 
 namespace usage_adapter {
 

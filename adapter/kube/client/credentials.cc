@@ -1,11 +1,10 @@
-#include "kube/client/credentials.h"
-
 #include <absl/strings/escaping.h>
 #include <nlohmann/json.hpp>
 
 #include "base/json.h"
-#include "base/system.h"
 #include "base/text.h"
+#include "kube/client/kube_client.h"
+#include "os/system.h"
 
 namespace usage_adapter {
 namespace {

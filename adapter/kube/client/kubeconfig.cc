@@ -3,9 +3,9 @@
 #include <absl/strings/escaping.h>
 #include <yaml-cpp/yaml.h>
 
-#include "base/system.h"
 #include "base/text.h"
 #include "kube/client/cluster_access.h"
+#include "os/system.h"
 
 namespace usage_adapter {
 namespace {

@@ -1,7 +1,7 @@
-#include "kube/registration/certificate_secret.h"
-
 #include <absl/strings/escaping.h>
 #include <nlohmann/json.hpp>
+
+#include "kube/registration/secrets.h"
 
 namespace usage_adapter {
 namespace {

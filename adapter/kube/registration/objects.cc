@@ -3,7 +3,7 @@
 #include <absl/strings/escaping.h>
 #include <nlohmann/json.hpp>
 
-#include "http/client/url.h"
+#include "http/client/http_client.h"
 
 namespace usage_adapter {
 namespace {

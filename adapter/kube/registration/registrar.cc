@@ -3,10 +3,10 @@
 #include <absl/strings/escaping.h>
 #include <nlohmann/json.hpp>
 
-#include "base/system.h"
-#include "http/client/url.h"
-#include "kube/registration/certificate_secret.h"
+#include "http/client/http_client.h"
+#include "kube/registration/secrets.h"
 #include "model/catalogue.h"
+#include "os/system.h"
 #include "telemetry/log.h"
 #include "tls/openssl.h"
 

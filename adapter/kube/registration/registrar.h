@@ -4,9 +4,9 @@
 #include <functional>
 #include <thread>
 
-#include "base/clock.h"
 #include "kube/registration/api_service.h"
 #include "kube/registration/objects.h"
+#include "os/clock.h"
 #include "tls/serving_certificate.h"
 
 namespace usage_adapter {

@@ -1,9 +1,8 @@
-#include "kube/registration/scaler_secret.h"
-
 #include <absl/strings/escaping.h>
 #include <nlohmann/json.hpp>
 
 #include "kube/registration/objects.h"
+#include "kube/registration/secrets.h"
 
 namespace usage_adapter {
 namespace {

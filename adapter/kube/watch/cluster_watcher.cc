@@ -4,7 +4,7 @@
 
 #include <absl/time/clock.h>
 
-#include "http/client/url.h"
+#include "http/client/http_client.h"
 #include "kube/watch/decode.h"
 #include "model/catalogue.h"
 

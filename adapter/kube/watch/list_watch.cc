@@ -1,7 +1,7 @@
 #include "kube/watch/list_watch.h"
 
-#include "base/memory.h"
-#include "http/client/url.h"
+#include "http/client/http_client.h"
+#include "os/system.h"
 #include "telemetry/log.h"
 
 namespace usage_adapter {

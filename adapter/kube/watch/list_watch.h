@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.h"
 #include "kube/client/kube_api.h"
 #include "model/workloads.h"
+#include "os/clock.h"
 
 namespace usage_adapter {
 

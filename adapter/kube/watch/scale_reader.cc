@@ -1,7 +1,7 @@
 #include "kube/watch/scale_reader.h"
 
 #include "base/text.h"
-#include "http/client/url.h"
+#include "http/client/http_client.h"
 #include "kube/watch/decode.h"
 
 namespace usage_adapter {

@@ -1,14 +1,11 @@
-#include "sources/cloud_monitoring/configure.h"
-
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
 
-#include "google/auth/credentials_file.h"
-#include "http/client/url.h"
-#include "sources/cloud_monitoring/live.h"
-#include "sources/cloud_monitoring/replay.h"
-#include "sources/poller/tls_files.h"
+#include "google/auth/token_source.h"
+#include "http/client/http_client.h"
+#include "sources/cloud_monitoring/cloud_monitoring.h"
+#include "sources/common/http_options.h"
 
 namespace usage_adapter {
 namespace {

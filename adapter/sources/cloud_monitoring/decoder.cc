@@ -13,7 +13,7 @@ std::string Label(const SeriesLabels& labels, std::string_view key) {
   return std::string(FirstLabel(labels, {key}));
 }
 
-GpuSeries DecodeLabels(const MonitoredSeries& series) {
+Series DecodeLabels(const MonitoredSeries& series) {
   return {.namespace_name = Label(series.resource_labels, "namespace_name"),
           .pod = Label(series.resource_labels, "pod_name"),
           .container = Label(series.resource_labels, "container_name"),
@@ -36,15 +36,15 @@ std::string Describe(const ClusterIdentity& identity) {
   return Excerpt(fmt::format("{}/{}/{}", identity.project, identity.location, identity.cluster));
 }
 
-void FillIn(GpuReading& gkes, GpuReading dcgms) {
+void FillIn(SeriesReading& gkes, SeriesReading dcgms) {
   gkes.dropped += dcgms.dropped;
   if (dcgms.series.empty()) return;
-  const auto subject = [](const GpuSeries& series) {
+  const auto subject = [](const Series& series) {
     return std::pair(series.namespace_name, series.pod.empty() ? series.gpu : series.pod);
   };
   std::set<std::pair<SharedString, SharedString>> covered;
-  for (const GpuSeries& series : gkes.series) covered.insert(subject(series));
-  for (GpuSeries& series : dcgms.series) {
+  for (const Series& series : gkes.series) covered.insert(subject(series));
+  for (Series& series : dcgms.series) {
     if (!covered.contains(subject(series))) gkes.series.push_back(std::move(series));
   }
 }
@@ -64,7 +64,7 @@ absl::Status TimeSeriesDecoder::Add(const MonitoredSeries& series) {
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const bool ours, IsOurs(series));
-  GpuSeries labels = DecodeLabels(series);
+  Series labels = DecodeLabels(series);
   const bool placed =
       !(metric->measure == Measure::kNodeDutyCycle ? labels.node : labels.pod).empty();
   if (!ours || !placed) return absl::OkStatus();
@@ -115,11 +115,11 @@ PollResult TimeSeriesDecoder::Finish() && {
   for (const auto& [key, series] : node_duty_cycle) node_of_gpu[series.gpu] = series.node;
   node_of_gpu.erase("");
 
-  PerMeasure<GpuReading> dcgms = std::move(dcgm_).Finish();
+  PerMeasure<SeriesReading> dcgms = std::move(dcgm_).Finish();
   PollResult result;
   result.identity = found_.value_or(wanted_);
   const auto finish = [&](Measure measure, SeriesByKey all) {
-    GpuReading& reading = result.readings[measure].emplace();
+    SeriesReading& reading = result.readings[measure].emplace();
     reading.series.reserve(all.size());
     for (auto& [key, series] : all) {
       if (series.node.empty()) series.node = node_of_gpu[series.gpu];

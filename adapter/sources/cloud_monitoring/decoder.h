@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "dcgm/dcgm_rows.h"
-#include "google/monitoring/series.h"
+#include "google/monitoring/monitoring_client.h"
 #include "model/poll_result.h"
+#include "sources/common/dcgm_rows.h"
 
 namespace usage_adapter {
 
@@ -43,7 +43,7 @@ class TimeSeriesDecoder {
   PollResult Finish() &&;
 
  private:
-  using SeriesByKey = std::map<std::array<SharedString, 5>, GpuSeries>;
+  using SeriesByKey = std::map<std::array<SharedString, 5>, Series>;
 
   // False if it is another cluster's.
   absl::StatusOr<bool> IsOurs(const MonitoredSeries& series);

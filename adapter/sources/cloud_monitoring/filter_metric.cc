@@ -1,8 +1,7 @@
-#include "sources/cloud_monitoring/filter_metric.h"
-
 #include <map>
 
 #include "base/text.h"
+#include "sources/cloud_monitoring/cloud_monitoring.h"
 
 namespace usage_adapter {
 namespace {
@@ -32,9 +31,10 @@ absl::Status FilterMetric::Check(const UserMetric& metric) {
   return BadRequest("it must name one metric, as in metric.type = \"TYPE\"");
 }
 
-absl::StatusOr<GpuReading> FilterMetric::Read(const MonitoringClient& client, TimeSeriesQuery query,
-                                              const ClusterIdentity& cluster, int64_t max_series,
-                                              const std::stop_token& stop) {
+absl::StatusOr<SeriesReading> FilterMetric::Read(const MonitoringClient& client,
+                                                 TimeSeriesQuery query,
+                                                 const ClusterIdentity& cluster, int64_t max_series,
+                                                 const std::stop_token& stop) {
   if (!descriptor_) {
     ASSIGN_OR_RETURN(descriptor_, Describe(client, query.project, stop));
   }
@@ -54,12 +54,12 @@ absl::StatusOr<GpuReading> FilterMetric::Read(const MonitoringClient& client, Ti
   };
   RETURN_IF_ERROR(client.ListTimeSeries(query, add, stop));
 
-  std::vector<GpuSeries> results;
+  std::vector<Series> results;
   results.reserve(found.size());
   for (auto& [labels, points] : found) {
     results.push_back({.labels = labels, .points = std::move(points)});
   }
-  ASSIGN_OR_RETURN(GpuReading reading, metric_.ReadingOf(std::move(results)));
+  ASSIGN_OR_RETURN(SeriesReading reading, metric_.ReadingOf(std::move(results)));
   reading.since = query.after;
   return reading;
 }

@@ -1,6 +1,6 @@
-#include "sources/cloud_monitoring/live.h"
-
 #include <algorithm>
+
+#include "sources/cloud_monitoring/cloud_monitoring.h"
 
 namespace usage_adapter {
 namespace {
@@ -63,7 +63,7 @@ absl::StatusOr<PollResult> LiveSource::Fetch(const std::stop_token& stop) {
   PollResult result = ReadGpus(round);
 
   for (auto& [metric, last_success] : metrics_) {
-    absl::StatusOr<GpuReading>& reading = result.user_readings[metric.name()];
+    absl::StatusOr<SeriesReading>& reading = result.user_readings[metric.name()];
     if (!EndsThePoll(round.last)) {
       const TimeSeriesQuery query{.project = round.identity.project,
                                   .after = AskSince(last_success, round.now),
@@ -95,7 +95,7 @@ PollResult LiveSource::ReadGpus(Round& round) {
 
   PollResult result = std::move(decoder).Finish();
   for (const Measure measure : kAllMeasures) {
-    absl::StatusOr<GpuReading>& reading = result.readings[measure];
+    absl::StatusOr<SeriesReading>& reading = result.readings[measure];
     if (!outcomes[measure].ok()) {
       reading = outcomes[measure];
       continue;

@@ -1,11 +1,10 @@
-#include "sources/cloud_monitoring/replay.h"
-
 #include <google/monitoring/v3/metric_service.pb.h>
 #include <google/protobuf/util/json_util.h>
 
-#include "base/system.h"
 #include "base/text.h"
 #include "google/monitoring/monitoring_client.h"
+#include "os/system.h"
+#include "sources/cloud_monitoring/cloud_monitoring.h"
 #include "sources/cloud_monitoring/decoder.h"
 
 namespace usage_adapter {
@@ -40,8 +39,8 @@ absl::Status ParsePage(std::string_view text, const SourceLimits& limits, TimeSe
 
 template <typename Visitor>
 void ForEachPoint(PollResult& result, Visitor visit) {
-  for (absl::StatusOr<GpuReading>& reading : result.readings.values) {
-    for (GpuSeries& series : reading->series) std::ranges::for_each(series.points, visit);
+  for (absl::StatusOr<SeriesReading>& reading : result.readings.values) {
+    for (Series& series : reading->series) std::ranges::for_each(series.points, visit);
   }
 }
 

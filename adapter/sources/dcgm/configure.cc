@@ -1,11 +1,9 @@
-#include "sources/dcgm/configure.h"
-
 #include <algorithm>
 
 #include "base/text.h"
-#include "model/names.h"
+#include "model/selector.h"
+#include "sources/common/http_options.h"
 #include "sources/dcgm/dcgm_source.h"
-#include "sources/poller/server_url.h"
 
 namespace usage_adapter {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/system.h"
 #include "base/text.h"
+#include "os/system.h"
 #include "sources/dcgm/exposition.h"
 
 namespace usage_adapter {
@@ -37,8 +37,8 @@ PollResult DcgmSource::Poll(const std::stop_token& stop) {
   if (failures.size() == exporters_.size()) return PollResult::Failed(problem);
   if (const absl::Status whole = rows.status(); !whole.ok()) return PollResult::Failed(whole);
 
-  PerMeasure<GpuReading> readings = std::move(rows).Finish();
-  for (GpuReading& reading : readings.values) reading.partial_failure = problem;
+  PerMeasure<SeriesReading> readings = std::move(rows).Finish();
+  for (SeriesReading& reading : readings.values) reading.partial_failure = problem;
   return PollResult::OfGpus(std::move(readings));
 }
 

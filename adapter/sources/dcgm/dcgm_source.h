@@ -1,13 +1,38 @@
 #pragma once
 
 #include <map>
+#include <string>
+#include <vector>
 
-#include "sources/dcgm/endpoints.h"
-#include "sources/poller/http_auth.h"
-#include "sources/poller/source.h"
-#include "sources/poller/tls_files.h"
+#include "kube/client/kube_api.h"
+#include "sources/common/http_options.h"
+#include "sources/common/source.h"
 
 namespace usage_adapter {
+
+// Reads a source of type dcgm, recording any problems in `section`. Contacts nothing.
+ConfiguredSource ConfigureDcgm(ConfigSection& section, const SourceLimits& limits,
+                               const Clock& clock);
+
+struct Exporter {
+  std::string url{};
+  // Empty unless the cluster says.
+  std::string node{};
+};
+
+// The Service in front of the exporters.
+struct ExporterService {
+  // Each ready endpoint once, as the cluster has them now.
+  absl::StatusOr<std::vector<Exporter>> List(KubeApi& api, absl::Duration timeout,
+                                             const std::stop_token& stop) const;
+
+  std::string namespace_name{};
+  std::string name{};
+  // A name or a number; empty for the usual one.
+  std::string port{};
+  std::string scheme = "http";
+  std::string path = "/metrics";
+};
 
 class DcgmRows;
 

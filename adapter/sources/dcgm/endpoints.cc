@@ -1,10 +1,9 @@
-#include "sources/dcgm/endpoints.h"
-
 #include <algorithm>
 #include <set>
 
 #include "base/text.h"
-#include "http/client/url.h"
+#include "http/client/http_client.h"
+#include "sources/dcgm/dcgm_source.h"
 
 namespace usage_adapter {
 namespace {

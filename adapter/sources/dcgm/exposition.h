@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "dcgm/dcgm_rows.h"
+#include "sources/common/dcgm_rows.h"
 
 namespace usage_adapter {
 

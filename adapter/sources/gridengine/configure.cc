@@ -1,8 +1,6 @@
-#include "sources/gridengine/configure.h"
-
-#include "base/system.h"
+#include "os/system.h"
+#include "sources/common/http_options.h"
 #include "sources/gridengine/grid_engine_source.h"
-#include "sources/poller/server_url.h"
 
 namespace usage_adapter {
 

@@ -1,12 +1,11 @@
-#include "sources/gridengine/dumps.h"
-
 #include <sys/stat.h>
 
 #include <filesystem>
 
-#include "base/subprocess.h"
-#include "base/system.h"
 #include "base/text.h"
+#include "os/subprocess.h"
+#include "os/system.h"
+#include "sources/gridengine/grid_engine_source.h"
 
 namespace usage_adapter {
 namespace {

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "sources/gridengine/qstat.h"
-#include "sources/gridengine/shares.h"
+#include "sources/gridengine/decoders.h"
 
 namespace usage_adapter {
 

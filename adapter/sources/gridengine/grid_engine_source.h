@@ -1,13 +1,66 @@
 #pragma once
 
+#include <stop_token>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "sources/gridengine/dumps.h"
-#include "sources/gridengine/settings.h"
-#include "sources/poller/source.h"
+#include "sources/common/http_options.h"
+#include "sources/common/source.h"
+#include "sources/gridengine/decoders.h"
 
 namespace usage_adapter {
+
+// Reads a source of type gridengine, recording any problems in `section`. Contacts nothing.
+ConfiguredSource ConfigureGridEngine(ConfigSection& section, const SourceLimits& limits,
+                                     const Clock& clock);
+
+// One command's output.
+struct DumpKind {
+  std::string_view file;
+  std::string_view command;
+};
+
+inline constexpr DumpKind kShareDump{"share_mon.txt", "sge_share_mon -c 1 -u -n"};
+inline constexpr DumpKind kQueueDump{"queues.xml", "qstat -g c -xml"};
+inline constexpr DumpKind kJobDump{"jobs.xml", "qstat -f -xml -u *"};
+inline constexpr DumpKind kSettingsDump{"sched_conf.txt", "qconf -ssconf"};
+
+struct Dump {
+  std::string text{};
+  absl::Time written{};
+};
+
+struct DumpOptions {
+  // With neither, the commands are run.
+  std::string directory{};
+  std::string url{};
+  TlsFiles tls{};
+  HttpAuth auth{};
+  absl::Duration timeout{};
+  int64_t max_bytes = 0;
+};
+
+// Gets dumps from a folder, from a web server or from the commands themselves. For one thread.
+class DumpFetcher {
+ public:
+  DumpFetcher(const Clock& clock, DumpOptions options)
+      : clock_(clock), options_(std::move(options)) {}
+
+  // NotFound if there is no such dump. An empty one, which a failed command leaves, is an error.
+  absl::StatusOr<Dump> Fetch(const DumpKind& kind, const std::stop_token& stop);
+  // The file, URL or command, for messages.
+  std::string Origin(const DumpKind& kind) const;
+
+ private:
+  absl::StatusOr<Dump> FromFile(const std::string& path) const;
+  absl::StatusOr<Dump> FromUrl(const std::string& url, const std::stop_token& stop);
+  absl::StatusOr<Dump> FromCommand(const DumpKind& kind, const std::stop_token& stop) const;
+
+  const Clock& clock_;
+  const DumpOptions options_;
+  HttpClient http_;
+};
 
 // Polls a Grid Engine cell. A dump that fails costs only the metrics that need it.
 class GridEngineSource final : public Source {

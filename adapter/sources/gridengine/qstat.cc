@@ -1,11 +1,10 @@
-#include "sources/gridengine/qstat.h"
-
 #include <algorithm>
 #include <cmath>
 #include <pugixml.hpp>
 #include <set>
 
 #include "base/text.h"
+#include "sources/gridengine/decoders.h"
 
 namespace usage_adapter {
 namespace {

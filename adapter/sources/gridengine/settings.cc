@@ -1,8 +1,7 @@
-#include "sources/gridengine/settings.h"
-
 #include <absl/strings/str_replace.h>
 
 #include "base/text.h"
+#include "sources/gridengine/decoders.h"
 
 namespace usage_adapter {
 namespace {

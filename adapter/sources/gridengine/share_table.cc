@@ -1,5 +1,3 @@
-#include "sources/gridengine/share_table.h"
-
 #include <algorithm>
 #include <map>
 
@@ -7,6 +5,7 @@
 #include <absl/strings/str_split.h>
 
 #include "base/text.h"
+#include "sources/gridengine/decoders.h"
 
 namespace usage_adapter {
 namespace {

@@ -1,10 +1,8 @@
-#include "sources/gridengine/shares.h"
-
 #include <algorithm>
 #include <set>
 
 #include "base/text.h"
-#include "sources/gridengine/share_table.h"
+#include "sources/gridengine/decoders.h"
 
 namespace usage_adapter {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/memory.h"
+#include "os/system.h"
 #include "telemetry/log.h"
 
 namespace usage_adapter {

@@ -6,7 +6,7 @@
 
 #include "base/published.h"
 #include "snapshots/source_snapshot.h"
-#include "sources/poller/source.h"
+#include "sources/common/source.h"
 #include "telemetry/own_metrics.h"
 
 namespace usage_adapter {

@@ -1,11 +1,9 @@
-#include "sources/prometheus/configure.h"
-
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
 
-#include "google/auth/credentials_file.h"
-#include "sources/poller/server_url.h"
+#include "google/auth/token_source.h"
+#include "sources/common/http_options.h"
 #include "sources/prometheus/prometheus_source.h"
 
 namespace usage_adapter {

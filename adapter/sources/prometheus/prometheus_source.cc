@@ -5,8 +5,8 @@
 #include <absl/strings/escaping.h>
 
 #include "base/text.h"
-#include "dcgm/dcgm_rows.h"
-#include "http/client/url.h"
+#include "http/client/http_client.h"
+#include "sources/common/dcgm_rows.h"
 
 namespace usage_adapter {
 namespace {
@@ -34,7 +34,7 @@ PollResult PrometheusSource::Poll(const std::stop_token& stop) {
   unreachable_ = absl::OkStatus();
   PollResult result;
   if (options_.dcgm) {
-    absl::StatusOr<PerMeasure<GpuReading>> gpus = ReadGpus(stop);
+    absl::StatusOr<PerMeasure<SeriesReading>> gpus = ReadGpus(stop);
     result = gpus.ok() ? PollResult::OfGpus(*std::move(gpus)) : PollResult::Failed(gpus.status());
   }
   for (const UserMetric& metric : metrics_) {
@@ -43,7 +43,7 @@ PollResult PrometheusSource::Poll(const std::stop_token& stop) {
   return result;
 }
 
-absl::StatusOr<PerMeasure<GpuReading>> PrometheusSource::ReadGpus(const std::stop_token& stop) {
+absl::StatusOr<PerMeasure<SeriesReading>> PrometheusSource::ReadGpus(const std::stop_token& stop) {
   DcgmRows rows(options_.limits.series);
   ClusterGuard guard(options_.match_labels);
   for (size_t i = 0; i < kDcgmNames.size(); ++i) {
@@ -52,7 +52,7 @@ absl::StatusOr<PerMeasure<GpuReading>> PrometheusSource::ReadGpus(const std::sto
     const bool fills_window = !window_filled_ && field <= DcgmField::kEngineActive;
     const absl::Duration range = options_.timing.max_age +
                                  (fills_window ? options_.limits.longest_window : absl::Duration());
-    const auto add = [&](const GpuSeries& series) -> absl::Status {
+    const auto add = [&](const Series& series) -> absl::Status {
       ASSIGN_OR_RETURN(const bool ours, guard.Admits(series.labels));
       return ours ? rows.Add(field, series.labels, series.points) : absl::OkStatus();
     };
@@ -63,11 +63,11 @@ absl::StatusOr<PerMeasure<GpuReading>> PrometheusSource::ReadGpus(const std::sto
   return std::move(rows).Finish();
 }
 
-absl::StatusOr<GpuReading> PrometheusSource::ReadMetric(const UserMetric& metric,
-                                                        const std::stop_token& stop) {
+absl::StatusOr<SeriesReading> PrometheusSource::ReadMetric(const UserMetric& metric,
+                                                           const std::stop_token& stop) {
   ClusterGuard guard(options_.match_labels);
   std::map<SeriesLabels, Point> values;
-  const auto add_value = [&](GpuSeries series) -> absl::Status {
+  const auto add_value = [&](Series series) -> absl::Status {
     ASSIGN_OR_RETURN(const bool ours, guard.Admits(series.labels));
     if (ours) values.emplace(std::move(series.labels), series.points.back());
     return absl::OkStatus();
@@ -75,8 +75,8 @@ absl::StatusOr<GpuReading> PrometheusSource::ReadMetric(const UserMetric& metric
   RETURN_IF_ERROR(Query(metric.query, {}, add_value, stop));
 
   // Results carry the query's time, though their samples may be five minutes older.
-  std::vector<GpuSeries> results;
-  const auto add_time = [&](GpuSeries series) {
+  std::vector<Series> results;
+  const auto add_time = [&](Series series) {
     if (std::isnan(series.points.back().value)) return BadRequest("timestamp() gave no number");
     const auto value = values.extract(series.labels);
     if (value.empty()) return absl::OkStatus();
@@ -92,7 +92,7 @@ absl::StatusOr<GpuReading> PrometheusSource::ReadMetric(const UserMetric& metric
   for (const auto& [labels, point] : values)
     results.push_back({.labels = labels, .points = {point}});
 
-  ASSIGN_OR_RETURN(GpuReading reading, metric.ReadingOf(std::move(results)));
+  ASSIGN_OR_RETURN(SeriesReading reading, metric.ReadingOf(std::move(results)));
   reading.lists_every_series = true;
   return reading;
 }

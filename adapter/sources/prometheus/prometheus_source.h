@@ -3,11 +3,15 @@
 #include <map>
 
 #include "google/auth/token_source.h"
-#include "sources/poller/http_auth.h"
-#include "sources/poller/tls_files.h"
+#include "sources/common/http_options.h"
+#include "sources/common/source.h"
 #include "sources/prometheus/reply.h"
 
 namespace usage_adapter {
+
+// Reads a source of type prometheus, recording any problems in `section`. Contacts nothing.
+ConfiguredSource ConfigurePrometheus(ConfigSection& section, const SourceLimits& limits,
+                                     const Clock& clock);
 
 struct PrometheusOptions {
   std::string url{};
@@ -34,8 +38,8 @@ class PrometheusSource final : public Source {
   PollResult Poll(const std::stop_token& stop) override;
 
  private:
-  absl::StatusOr<PerMeasure<GpuReading>> ReadGpus(const std::stop_token& stop);
-  absl::StatusOr<GpuReading> ReadMetric(const UserMetric& metric, const std::stop_token& stop);
+  absl::StatusOr<PerMeasure<SeriesReading>> ReadGpus(const std::stop_token& stop);
+  absl::StatusOr<SeriesReading> ReadMetric(const UserMetric& metric, const std::stop_token& stop);
   // `time` is absent for the server's present.
   absl::Status Query(const std::string& query, std::optional<absl::Time> time,
                      const SeriesHandler& on_series, const std::stop_token& stop);

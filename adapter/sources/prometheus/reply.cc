@@ -14,8 +14,8 @@ absl::StatusOr<Point> DecodeSample(Json sample) {
   return Point{PrometheusTime(*seconds), pair[1].Number().value_or(NAN)};
 }
 
-absl::StatusOr<GpuSeries> DecodeResult(Json result) {
-  GpuSeries series;
+absl::StatusOr<Series> DecodeResult(Json result) {
+  Series series;
   for (const auto& [key, value] : result["metric"].Members()) {
     if (key != "__name__") series.labels.emplace_back(key, value.String());
   }
@@ -45,7 +45,7 @@ absl::Status ReadQueryReply(std::string_view body, const SourceLimits& limits,
     if (++count > limits.series) {
       return BadRequest("the query has more than {} series (limits.series)", limits.series);
     }
-    ASSIGN_OR_RETURN(GpuSeries series, DecodeResult(result));
+    ASSIGN_OR_RETURN(Series series, DecodeResult(result));
     return series.points.empty() ? absl::OkStatus() : on_series(std::move(series));
   };
   ASSIGN_OR_RETURN(const JsonDocument reply,

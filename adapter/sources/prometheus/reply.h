@@ -5,14 +5,14 @@
 #include <string_view>
 
 #include "model/gpu_series.h"
-#include "sources/poller/source.h"
+#include "sources/common/source.h"
 
 namespace usage_adapter {
 
 absl::Time PrometheusTime(double seconds);
 
 // Takes one series, which has only `labels`, sorted and without the name, and `points`.
-using SeriesHandler = std::function<absl::Status(GpuSeries)>;
+using SeriesHandler = std::function<absl::Status(Series)>;
 
 // Reads the body of a reply from /api/v1/query, whatever its HTTP status. A value that is not a
 // finite number becomes NaN. After an error, the series seen are incomplete. No I/O.

@@ -1,10 +1,10 @@
 #include <map>
 
-#include "base/local_time.h"
 #include "base/text.h"
-#include "model/spacing.h"
+#include "base/time.h"
+#include "model/timeline.h"
 #include "sources/yarn/past.h"
-#include "sources/yarn/queue_metrics.h"
+#include "sources/yarn/usage.h"
 
 namespace usage_adapter {
 namespace {

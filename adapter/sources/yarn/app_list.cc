@@ -1,7 +1,6 @@
-#include "sources/yarn/app_list.h"
-
 #include <algorithm>
 
+#include "sources/yarn/apps.h"
 #include "sources/yarn/reply.h"
 
 namespace usage_adapter {

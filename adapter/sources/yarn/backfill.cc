@@ -1,7 +1,7 @@
 #include <map>
 
-#include "base/clock.h"
 #include "base/text.h"
+#include "base/time.h"
 #include "sources/yarn/past.h"
 #include "sources/yarn/preemption_ledger.h"
 
@@ -51,7 +51,7 @@ std::vector<UsedSpan> UseOverTime(std::map<Millis, Resources> changes, Millis fi
 }
 
 void AddPreemptions(const std::string& path, const QueuePast& past, Millis first, Millis last,
-                    std::vector<Series>& series) {
+                    std::vector<HistorySeries>& series) {
   for (const PreemptionTotal& total : PreemptionTotals()) {
     Timeline rises = {Span::Sample(first, last, 0)};
     for (const auto& [finish, preempted] : past.preempted) {
@@ -93,14 +93,14 @@ bool YarnToday::TellsPartitionsApart() const {
   return scheduler.splits_partitions || scheduler.queues.front().partitions.size() <= 1;
 }
 
-Series EstimatedSeries(std::string_view metric, const QueueKey& key, Timeline timeline) {
+HistorySeries EstimatedSeries(std::string_view metric, const QueueKey& key, Timeline timeline) {
   SeriesKey series{*FindMetric(metric), key.ToLabels(), /*estimated=*/true};
   return {std::move(series), std::move(timeline)};
 }
 
 void AddPercentages(const std::vector<UsedSpan>& used, const YarnQueue& queue,
                     const std::string& partition, const YarnToday& today,
-                    std::vector<Series>& series) {
+                    std::vector<HistorySeries>& series) {
   std::map<std::string_view, Timeline> timelines;
   for (const UsedSpan& span : used) {
     for (const auto& [metric, percent] :

@@ -1,10 +1,7 @@
-#include "sources/yarn/configure.h"
-
-#include "base/system.h"
 #include "base/text.h"
-#include "sources/poller/server_url.h"
-#include "sources/yarn/resource_managers.h"
-#include "sources/yarn/saved_replies.h"
+#include "os/system.h"
+#include "sources/common/http_options.h"
+#include "sources/yarn/fetcher.h"
 #include "sources/yarn/yarn_source.h"
 
 namespace usage_adapter {

@@ -1,6 +1,5 @@
-#include "sources/yarn/nodes.h"
-
 #include "base/text.h"
+#include "sources/yarn/scheduler.h"
 
 namespace usage_adapter {
 namespace {

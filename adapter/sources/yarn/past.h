@@ -26,7 +26,7 @@ struct YarnToday {
 
 struct Estimates {
   // Marked as estimated, and with no source yet.
-  std::vector<Series> series{};
+  std::vector<HistorySeries> series{};
   std::vector<std::string> notes{};
 };
 
@@ -38,7 +38,7 @@ absl::StatusOr<Estimates> EstimateFromAmbari(std::string_view reply, const YarnT
 // ResourceManager forgets the oldest, so nothing is said of the time before the first finish.
 absl::StatusOr<Estimates> EstimateFromApps(const YarnToday& today);
 
-Series EstimatedSeries(std::string_view metric, const QueueKey& key, Timeline timeline);
+HistorySeries EstimatedSeries(std::string_view metric, const QueueKey& key, Timeline timeline);
 
 struct UsedSpan {
   Millis from = 0;
@@ -49,6 +49,6 @@ struct UsedSpan {
 // Appends the percentages of `queue` for each span of `used`, which are in order.
 void AddPercentages(const std::vector<UsedSpan>& used, const YarnQueue& queue,
                     const std::string& partition, const YarnToday& today,
-                    std::vector<Series>& series);
+                    std::vector<HistorySeries>& series);
 
 }  // namespace usage_adapter

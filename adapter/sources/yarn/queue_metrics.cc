@@ -1,5 +1,3 @@
-#include "sources/yarn/queue_metrics.h"
-
 #include <algorithm>
 #include <array>
 

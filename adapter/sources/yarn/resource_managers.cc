@@ -1,7 +1,6 @@
-#include "sources/yarn/resource_managers.h"
-
 #include "base/text.h"
-#include "http/client/url.h"
+#include "http/client/http_client.h"
+#include "sources/yarn/fetcher.h"
 #include "sources/yarn/reply.h"
 
 namespace usage_adapter {

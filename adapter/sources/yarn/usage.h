@@ -1,5 +1,9 @@
 #pragma once
 
+#include <map>
+#include <string>
+#include <utility>
+
 #include "model/queue_values.h"
 #include "sources/yarn/scheduler.h"
 
@@ -21,5 +25,20 @@ std::map<std::string_view, double> PercentagesFor(const Resources& used, const S
 
 // Why a queue has no figure for a labelled partition.
 absl::Status NotPublishedForLabels();
+
+// Each bean's numbers, by queue and by partition. A queue's plain bean has the partition "".
+using QueueBeans = std::map<std::pair<std::string, std::string>, std::map<std::string, double>>;
+
+// /jmx. Per-user beans are skipped: they repeat their queue's figures under the same tag.
+JsonFields JmxFields();
+absl::StatusOr<QueueBeans> DecodeJmx(Json reply);
+
+// Our name for one of a bean's numbers, such as PendingMB; "" if it is not served.
+std::string_view MetricOfAttribute(std::string_view attribute);
+
+// YARN's QueueMetrics. One reply stands in for the other, when that has failed, only where it gives
+// the whole figure: a part of it would look like a fall.
+QueueReadings QueueMetricsReadings(const absl::StatusOr<Scheduler>& scheduler,
+                                   const absl::StatusOr<QueueBeans>& beans, bool has_labels);
 
 }  // namespace usage_adapter

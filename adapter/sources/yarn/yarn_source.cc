@@ -1,8 +1,8 @@
 #include "sources/yarn/yarn_source.h"
 
-#include "http/client/url.h"
-#include "sources/yarn/app_list.h"
-#include "sources/yarn/queue_metrics.h"
+#include "http/client/http_client.h"
+#include "sources/yarn/apps.h"
+#include "sources/yarn/usage.h"
 
 namespace usage_adapter {
 

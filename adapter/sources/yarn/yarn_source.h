@@ -2,13 +2,17 @@
 
 #include <memory>
 
-#include "sources/poller/source.h"
+#include "sources/common/source.h"
 #include "sources/yarn/fetcher.h"
 #include "sources/yarn/past.h"
 #include "sources/yarn/preemption_ledger.h"
 #include "sources/yarn/usage.h"
 
 namespace usage_adapter {
+
+// Reads a source of type yarn, recording any problems in `section`. Contacts nothing.
+ConfiguredSource ConfigureYarn(ConfigSection& section, const SourceLimits& limits,
+                               const Clock& clock);
 
 // Polls a YARN cluster. A reply that fails costs only the metrics that need it.
 class YarnSource final : public Source {

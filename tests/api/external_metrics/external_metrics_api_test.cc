@@ -15,7 +15,7 @@ constexpr const char* kBase = "/apis/external.metrics.k8s.io/v1beta1";
 class ExternalMetricsApiTest : public testing::Test {
  protected:
   void Report(const std::vector<double>& duties) {
-    GpuReading reading;
+    SeriesReading reading;
     for (const double duty : duties) {
       reading.series.push_back({.namespace_name = "ml",
                                 .pod = fmt::format("web-{}", reading.series.size()),

@@ -2,7 +2,6 @@
 
 #include <atomic>
 
-#include "google/auth/credentials_file.h"
 #include "support/fake_clock.h"
 #include "support/loopback.h"
 #include "support/matchers.h"

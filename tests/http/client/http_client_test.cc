@@ -1,6 +1,5 @@
 #include "http/client/http_client.h"
 
-#include "http/client/url.h"
 #include "support/loopback.h"
 #include "support/matchers.h"
 

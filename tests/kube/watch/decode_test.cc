@@ -1,6 +1,6 @@
 #include "kube/watch/decode.h"
 
-#include "base/clock.h"
+#include "base/time.h"
 #include "support/matchers.h"
 
 namespace usage_adapter {

@@ -1,8 +1,7 @@
-#include "sources/cloud_monitoring/live.h"
-
 #include <google/monitoring/v3/metric_service.grpc.pb.h>
 #include <grpcpp/server_builder.h>
 
+#include "sources/cloud_monitoring/cloud_monitoring.h"
 #include "support/fake_clock.h"
 #include "support/matchers.h"
 
@@ -121,7 +120,7 @@ TEST_F(LiveSourceTest, ManagedDcgmThatIsAbsentIsNoFailureAndThatFailsCostsOnlyIt
   EXPECT_EQ(service.requests.size(), 8 + 2);
 
   service.failures = {{"DCGM", grpc::RESOURCE_EXHAUSTED}};
-  const GpuReading reading = Poll().readings[Measure::kDutyCycle].value();
+  const SeriesReading reading = Poll().readings[Measure::kDutyCycle].value();
   EXPECT_TRUE(Fails(reading.partial_failure, TooManyRequests, "managed DCGM"));
   EXPECT_EQ(reading.since, absl::InfiniteFuture());
 }

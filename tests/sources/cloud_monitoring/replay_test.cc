@@ -1,10 +1,9 @@
-#include "sources/cloud_monitoring/replay.h"
-
 #include <cmath>
 
 #include <absl/strings/str_replace.h>
 
 #include "base/text.h"
+#include "sources/cloud_monitoring/cloud_monitoring.h"
 #include "support/fake_clock.h"
 #include "support/matchers.h"
 #include "support/temp_folder.h"
@@ -40,7 +39,8 @@ std::string Reply(const std::vector<Saved>& all) {
 
 class ReplayTest : public testing::Test {
  protected:
-  absl::StatusOr<GpuReading> Read(const std::string& text, Measure measure = Measure::kDutyCycle) {
+  absl::StatusOr<SeriesReading> Read(const std::string& text,
+                                     Measure measure = Measure::kDutyCycle) {
     return ReplaySource(clock, folder.Write("saved.json", text), wanted, limits)
         .Poll({})
         .readings[measure];
@@ -53,13 +53,13 @@ class ReplayTest : public testing::Test {
 };
 
 TEST_F(ReplayTest, TheNewestPointIsNowAndTheOthersKeepTheirDistance) {
-  const GpuReading reading = Read("\xEF\xBB\xBF" +
-                                  Reply({{},
-                                         {.value = R"("doubleValue": 33.5)", .minute = 3},
-                                         {.metric = "node/accelerator/duty_cycle"},
-                                         {.metric = "container/cpu/usage"}}) +
-                                  "\r\n")
-                                 .value();
+  const SeriesReading reading = Read("\xEF\xBB\xBF" +
+                                     Reply({{},
+                                            {.value = R"("doubleValue": 33.5)", .minute = 3},
+                                            {.metric = "node/accelerator/duty_cycle"},
+                                            {.metric = "container/cpu/usage"}}) +
+                                     "\r\n")
+                                    .value();
   ASSERT_EQ(reading.series.size(), 1);
   EXPECT_THAT(reading.series[0].points,
               ElementsAre(Point{clock.Now(), 34}, Point{clock.Now() - absl::Minutes(2), 33.5}));
@@ -71,7 +71,7 @@ TEST_F(ReplayTest, SeveralClustersAreNeverMixed) {
   const std::string reply = Reply({{}, {.gpu = "b", .cluster = "staging"}});
   EXPECT_TRUE(Fails(Read(reply), BadRequest, "several clusters (p/l/prod and p/l/staging)"));
   wanted.cluster = "staging";
-  EXPECT_THAT(Read(reply).value().series, ElementsAre(testing::Field(&GpuSeries::gpu, "b")));
+  EXPECT_THAT(Read(reply).value().series, ElementsAre(testing::Field(&Series::gpu, "b")));
   wanted.location = "elsewhere";
   EXPECT_TRUE(Fails(Read(reply), BadRequest, "none of its 2 timeSeries"));
 }

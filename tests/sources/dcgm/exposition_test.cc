@@ -7,8 +7,8 @@ namespace {
 
 constexpr absl::Time kScrapedAt = absl::FromUnixSeconds(1'800'000'000);
 
-absl::StatusOr<std::vector<GpuSeries>> Scrape(std::string_view text, size_t chunk = 1000,
-                                              bool open_metrics = false) {
+absl::StatusOr<std::vector<Series>> Scrape(std::string_view text, size_t chunk = 1000,
+                                           bool open_metrics = false) {
   ExpositionReader reader(100);
   for (size_t at = 0; at < text.size(); at += chunk) {
     RETURN_IF_ERROR(reader.Read(text.substr(at, chunk)));
@@ -23,7 +23,7 @@ TEST(ExpositionTest, ReadsTheSameWhereverTheBytesAreSplit) {
       "# HELP DCGM_FI_DEV_GPU_UTIL \"Busy\" {time}\r\n"
       "DCGM_FI_DEV_GPU_UTIL{UUID=\"GPU-1\", modelName=\"a \\\"b\\\" \\\\ },\",} 3.4e1\r\n";
   for (size_t chunk = 1; chunk <= text.size(); ++chunk) {
-    const std::vector<GpuSeries> series = Scrape(text, chunk).value();
+    const std::vector<Series> series = Scrape(text, chunk).value();
     ASSERT_EQ(series.size(), 1);
     EXPECT_EQ(series[0].model, R"(a "b" \ },)");
     EXPECT_THAT(series[0].points, ElementsAre(Point{kScrapedAt, 34}));

@@ -1,7 +1,6 @@
-#include "sources/gridengine/accounting.h"
-#include "sources/gridengine/qstat.h"
-#include "sources/gridengine/settings.h"
-#include "sources/gridengine/shares.h"
+#include "sources/gridengine/decoders.h"
+
+#include "report/accounting.h"
 #include "support/matchers.h"
 #include "support/temp_folder.h"
 

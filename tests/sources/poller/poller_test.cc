@@ -21,7 +21,7 @@ class PollerTest : public testing::Test {
 
   void Succeed() {
     next.readings.values.fill(
-        GpuReading{.series = {{.pod = "p", .points = {{clock.Now(), 40}, {clock.Now(), 101}}}}});
+        SeriesReading{.series = {{.pod = "p", .points = {{clock.Now(), 40}, {clock.Now(), 101}}}}});
   }
 
   std::vector<int64_t> SecondsAfterEach(int polls) {

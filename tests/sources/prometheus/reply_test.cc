@@ -7,9 +7,9 @@
 namespace usage_adapter {
 namespace {
 
-absl::StatusOr<std::vector<GpuSeries>> ResultsOf(const std::string& members) {
-  std::vector<GpuSeries> results;
-  RETURN_IF_ERROR(ReadQueryReply("{" + members + "}", {.series = 2}, [&](GpuSeries series) {
+absl::StatusOr<std::vector<Series>> ResultsOf(const std::string& members) {
+  std::vector<Series> results;
+  RETURN_IF_ERROR(ReadQueryReply("{" + members + "}", {.series = 2}, [&](Series series) {
     results.push_back(std::move(series));
     return absl::OkStatus();
   }));
@@ -22,9 +22,9 @@ std::string Success(const std::string& results, const std::string& type = "matri
 }
 
 TEST(PrometheusReplyTest, SamplesKeepTheirOwnTimes) {
-  const std::vector<GpuSeries> results = ResultsOf(Success(R"(
+  const std::vector<Series> results = ResultsOf(Success(R"(
       {"metric": {"__name__": "up", "pod": "a"}, "values": [[10.123, "1.5"], [25, "+Inf"]]})"))
-                                             .value();
+                                          .value();
   ASSERT_EQ(results.size(), 1);
   EXPECT_THAT(results[0].labels, ElementsAre(Pair("pod", "a")));
   EXPECT_EQ(results[0].points[0], (Point{absl::FromUnixMillis(10'123), 1.5}));

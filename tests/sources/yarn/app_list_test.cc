@@ -1,5 +1,4 @@
-#include "sources/yarn/app_list.h"
-
+#include "sources/yarn/apps.h"
 #include "support/matchers.h"
 
 namespace usage_adapter {

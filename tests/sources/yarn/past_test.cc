@@ -39,7 +39,7 @@ TEST(BackfillTest, AnApplicationThatNamesNoLabelRanInItsQueuesDefaultOne) {
                  .mb_seconds = 4000}};
   std::map<std::string, double> usage;
   const Estimates estimates = EstimateFromApps(today).value();
-  for (const Series& series : estimates.series) {
+  for (const HistorySeries& series : estimates.series) {
     if (series.key.metric->name == "queue_usage") {
       usage[series.key.labels.at("partition")] = SpanAt(series.timeline, 5000)->value;
     }

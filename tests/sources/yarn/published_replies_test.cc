@@ -1,8 +1,8 @@
 // Replies that other projects published. Their licences keep them outside this repository.
 #include <cmath>
 
-#include "base/system.h"
 #include "base/text.h"
+#include "os/system.h"
 #include "support/matchers.h"
 #include "support/temp_folder.h"
 #include "support/yarn_rig.h"

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "check/finding.h"
+#include "check/manifest.h"
+#include "check/rules.h"
+#include "kube/client/kube_api.h"
+#include "model/workloads.h"
+#include "query/answer.h"
+#include "query/world.h"
+
+// Each source's reachability, credentials and freshness.
+
+namespace usage_adapter {
+
+// Something that RBAC may allow.
+struct Permission {
+  std::string verb{};
+  std::string group{};
+  std::string resource{};
+  std::string name{};
+  std::string namespace_name{};
+};
+
+struct ObservedPod {
+  Pod pod{};
+  // Since when, and why, if it is Pending.
+  std::optional<absl::Time> pending_since{};
+  std::string pending_reason{};
+};
+
+// What the doctor asks of the API server. It changes nothing there.
+class ClusterReader {
+ public:
+  explicit ClusterReader(KubeApi& api) : api_(api) {}
+
+  KubeApi& api() const { return api_; }
+
+  // An empty namespace means all.
+  absl::StatusOr<std::vector<Manifest>> Hpas(const std::string& namespace_name) const;
+  // NotFound where KEDA is not installed.
+  absl::StatusOr<std::vector<Manifest>> ScaledObjects(const std::string& namespace_name) const;
+  // NotFound if the HPA's workload does not exist.
+  absl::StatusOr<std::vector<ObservedPod>> PodsOf(const Manifest& hpa) const;
+  // Through the APIService, as an HPA asks. An error has the adapter's words alone.
+  absl::StatusOr<JsonDocument> ReadMetric(const MetricRequest& request, bool explain = false) const;
+  absl::StatusOr<JsonDocument> Get(const std::string& path) const;
+  absl::StatusOr<bool> IsAllowed(const std::string& user, const Permission& permission) const;
+  // The user name that a Deployment's pods have.
+  absl::StatusOr<std::string> UserOf(const ObjectKey& deployment) const;
+
+ private:
+  absl::StatusOr<ManifestFile> List(const std::string& group_version, const std::string& plural,
+                                    const std::string& namespace_name) const;
+
+  KubeApi& api_;
+};
+
+struct Install {
+  // A usage-adapter has the APIService.
+  bool ours = false;
+  // And reads through it work.
+  bool answers = false;
+  // KEDA has it instead.
+  bool kedas = false;
+};
+
+// The APIService, a real read through it, and the RBAC of the adapter and of the HPA controller.
+Install CheckInstall(const ClusterReader& cluster, Diagnosis& diagnosis);
+
+struct WorkloadContext {
+  absl::Time now{};
+  // How long a pod may be Pending, or Ready without a sample.
+  absl::Duration grace{};
+  // Whether reads through the APIService reach a working usage-adapter.
+  bool can_read = false;
+};
+
+// What only the cluster shows of an HPA: its workload, its pods, and the answer that it gets.
+void CheckWorkload(const ClusterReader& cluster, const Manifest& hpa, const CheckedHpa& checked,
+                   const WorkloadContext& context, Diagnosis& diagnosis);
+
+// From sources that have just been polled.
+void CheckPolledSources(const World& world, Diagnosis& diagnosis);
+
+// From what the running adapter says, for someone who does not have its config.
+void CheckServedSources(const ClusterReader& cluster, Diagnosis& diagnosis);
+
+}  // namespace usage_adapter

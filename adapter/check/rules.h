@@ -1,0 +1,118 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "check/finding.h"
+#include "check/manifest.h"
+#include "model/catalogue.h"
+#include "query/answer.h"
+#include "query/parsed_request.h"
+#include "query/world.h"
+
+// Rules for the choice of metric, by an HPA or by a KEDA trigger.
+
+// Rules for an external metric's target. Each corrects `external` where it can.
+
+namespace usage_adapter {
+
+struct HpaContext {
+  QueryOptions options{};
+  // This adapter has the APIService, so a metric that it lacks is served by nobody.
+  bool owns_group = false;
+  // The file that the HPA is from, if any.
+  std::string file{};
+  // `options` are from the adapter's config, not the defaults.
+  bool configured = false;
+  // Without that, asks the running adapter whether its config has a metric.
+  std::function<bool(const MetricRequest&)> is_served = [](const MetricRequest&) { return false; };
+};
+
+// "HPA ml/web", and its file.
+std::string SubjectOf(std::string_view kind, const Manifest& object, const HpaContext& context);
+
+// One of our metrics, as an HPA asks for it.
+struct HpaRequest {
+  MetricRequest request{};
+  const Metric* metric = nullptr;
+  // It would be, for a workload that its selector matches.
+  bool bound = false;
+  bool average_value = false;
+  // The manifest alone shows nothing wrong with it.
+  bool sound = false;
+};
+
+struct CheckedHpa {
+  std::string subject{};
+  std::string name{};
+  std::vector<HpaRequest> requests{};
+};
+
+// For a request that should be bound, but whose selector leaves out the HPA's own pods.
+Finding OtherWorkloadFinding(const HpaRequest& asked);
+
+// Every rule that needs no cluster.
+CheckedHpa CheckHpa(const Manifest& written, const HpaContext& context, Diagnosis& diagnosis);
+
+// Each HPA of a file, then whether two would make the same request for different workloads.
+void CheckHpasOfFile(const std::vector<Manifest>& hpas, const HpaContext& context,
+                     Diagnosis& diagnosis);
+
+// What the API server would refuse: a removed version, v2beta1's fields under v2, and misspelt or
+// missing fields. It leaves `hpa` as autoscaling/v2, corrected where that can be done.
+void CheckSchema(Manifest& hpa, std::vector<Finding>& findings);
+
+// Whether some config could have a metric of this name.
+bool IsConfigurable(std::string_view name);
+
+const Metric& NearestMetric(std::string_view name, const Catalogue& catalogue);
+bool IsMisspellingOf(std::string_view name, const Metric& metric);
+
+void CheckFollowsLoad(const Metric& metric, std::vector<Finding>& findings);
+
+// Checks, and corrects where it can, the selector under an external metric's `metric`: first as
+// the HPA controller does, then as the adapter does. Nothing if the request would still be refused.
+std::optional<ParsedRequest> CheckSelector(Manifest& metric, const std::string& namespace_name,
+                                           const QueryOptions& options,
+                                           std::vector<Finding>& findings);
+
+// The selector as the controller sends it.
+std::string SelectorText(const Manifest& selector);
+
+// Removes every term on `key`.
+void RemoveTerms(Manifest& metric, const std::string& key);
+
+// What an HPA with this `metric` asks.
+MetricRequest RequestOf(const Manifest& metric, const std::string& namespace_name);
+
+// Why the adapter would refuse a request whatever the data, or OK.
+absl::Status RefusalOf(const MetricRequest& request, const QueryOptions& options);
+
+// Its type and its number. `metric` is null if it is another adapter's.
+void CheckTarget(Manifest& external, const Metric* metric, double scale_up_tolerance,
+                 std::vector<Finding>& findings);
+
+// Warns of a target that is valid, but cannot be what was meant.
+void CheckTargetMakesSense(double target, const Metric& metric, double scale_up_tolerance,
+                           std::vector<Finding>& findings);
+
+// An HPA adds up the items that it gets, so each shape of answer suits one target type.
+void CheckAnswerShape(Manifest& external, const ParsedRequest& request, const QueryOptions& options,
+                      std::vector<Finding>& findings);
+
+// Whether the answer is shaped for the HPA that asks.
+bool IsBound(const ParsedRequest& request, const QueryOptions& options);
+
+bool IsKedas(const Manifest& hpa);
+
+// Lists what would become of each of the HPA's external metrics if this adapter had the APIService.
+void ListMetricsOf(const Manifest& hpa, const HpaContext& context, Diagnosis& diagnosis);
+
+// Judges those of a ScaledObject's triggers whose address or metric looks like ours.
+void CheckScaledObject(const Manifest& scaled_object, const HpaContext& context,
+                       Diagnosis& diagnosis);
+
+}  // namespace usage_adapter

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/gpu_series.h"
+
+namespace usage_adapter {
+
+// One series' recent points, at about 3 bytes each: 10,000 GPUs have two million. Values are kept
+// exactly, and times to the millisecond.
+class PointHistory {
+ public:
+  // `points` are oldest first, and there is at least one.
+  explicit PointHistory(std::span<const Point> points);
+
+  const Point& newest() const { return newest_; }
+  absl::Time oldest_time() const { return oldest_time_; }
+  int size() const { return size_; }
+
+  // Newest first, back to the last that was taken after `time`.
+  std::vector<Point> After(absl::Time time) const;
+
+ private:
+  Point newest_;
+  absl::Time oldest_time_;
+  int size_;
+  // For each older point, newest first: a varint of the milliseconds back to it, then its value.
+  std::string older_;
+};
+
+// A point from further ahead than this would look fresh for too long.
+inline constexpr absl::Duration kClockSkew = absl::Minutes(1);
+
+struct HeldSeries {
+  // Without its points, so that one table shares it with the next.
+  std::shared_ptr<const Series> labels;
+  PointHistory points;
+};
+
+// One source's recent samples of one measure. Immutable. Every point is a possible value from the
+// past.
+class SeriesTable {
+ public:
+  // This table with `reading` laid over it, less the points older than `retention`. Impossible
+  // points are left out, never clamped: that would turn a sentinel into 100%.
+  SeriesTable Updated(SeriesReading reading, absl::Time now, absl::Duration retention) const;
+
+  std::span<const HeldSeries> All() const { return series_; }
+  std::span<const HeldSeries> InNamespace(std::string_view namespace_name) const;
+  std::span<const HeldSeries> OfPod(std::string_view namespace_name, std::string_view pod) const;
+
+  // In a table of nodes' series.
+  std::span<const HeldSeries> OfNode(std::string_view node) const;
+
+  // How many impossible points the last reading had.
+  int64_t dropped() const { return dropped_; }
+
+ private:
+  std::vector<HeldSeries> series_;
+  int64_t dropped_ = 0;
+};
+
+}  // namespace usage_adapter

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "google/monitoring/monitoring_client.h"
+#include "google/monitoring/monitoring_service.h"
+#include "model/user_metric.h"
+#include "sources/cloud_monitoring/decoder.h"
+#include "sources/common/source.h"
+
+namespace usage_adapter {
+
+// Reads a source of type cloud-monitoring, recording any problems in `section`. Contacts nothing.
+ConfiguredSource ConfigureCloudMonitoring(ConfigSection& section, const SourceLimits& limits,
+                                          const Clock& clock);
+
+// A user's metric that is given by a Cloud Monitoring filter.
+class FilterMetric {
+ public:
+  static absl::Status Check(const UserMetric& metric);
+  // `metric` has passed that.
+  explicit FilterMetric(UserMetric metric) : metric_(std::move(metric)) {}
+
+  const std::string& name() const { return metric_.name; }
+
+  // `query` has its interval. A gauge's points are raw, and a counter's are rates a second.
+  absl::StatusOr<SeriesReading> Read(const MonitoringClient& client, TimeSeriesQuery query,
+                                     const ClusterIdentity& cluster, int64_t max_series,
+                                     const std::stop_token& stop);
+
+ private:
+  absl::StatusOr<MetricDescriptor> Describe(const MonitoringClient& client,
+                                            const std::string& project,
+                                            const std::stop_token& stop) const;
+
+  UserMetric metric_;
+  std::optional<MetricDescriptor> descriptor_;
+};
+
+struct LiveOptions {
+  // Also reads GKE's managed DCGM metrics.
+  bool dcgm = true;
+  SourceTiming timing{};
+  SourceLimits limits{};
+};
+
+// Reads one cluster's GPU series from Cloud Monitoring. It asks for raw points: alignment would
+// move a dead pod's last point forward, and make it look fresh.
+class LiveSource final : public Source {
+ public:
+  LiveSource(const Clock& clock, std::shared_ptr<MonitoringService> service, LiveOptions options);
+
+  absl::Status AddMetric(const UserMetric& metric) override;
+  PollResult Poll(const std::stop_token& stop) override;
+
+ private:
+  struct Round;
+
+  absl::StatusOr<PollResult> Fetch(const std::stop_token& stop);
+  PollResult ReadGpus(Round& round);
+  absl::Status ReadManagedDcgm(Round& round, TimeSeriesDecoder& decoder);
+  absl::Time AskSince(absl::Time last_success, absl::Time now) const;
+
+  const Clock& clock_;
+  const std::shared_ptr<MonitoringService> service_;
+  const LiveOptions options_;
+  PerMeasure<absl::Time> last_success_;
+  // Each with the time of its last success.
+  std::vector<std::pair<FilterMetric, absl::Time>> metrics_;
+};
+
+// Serves a saved JSON reply of timeSeries.list as if its newest point had just been measured.
+// It reads the file at each poll, and contacts nothing.
+class ReplaySource final : public Source {
+ public:
+  ReplaySource(const Clock& clock, std::string path, ClusterIdentity wanted, SourceLimits limits);
+
+  PollResult Poll(const std::stop_token& stop) override;
+
+ private:
+  absl::StatusOr<PollResult> Decode(std::string_view text) const;
+
+  const Clock& clock_;
+  const std::string path_;
+  const ClusterIdentity wanted_;
+  const SourceLimits limits_;
+};
+
+}  // namespace usage_adapter

@@ -1,0 +1,18 @@
+#include "sources/common/source.h"
+
+namespace usage_adapter {
+
+void SourceTiming::Read(ConfigSection& section) {
+  section.Read("interval", interval, absl::Milliseconds(100));
+  section.Read("timeout", timeout);
+  if (max_age == absl::ZeroDuration()) max_age = 4 * interval;
+  section.Read("maxAge", max_age);
+  if (max_age < interval) {
+    section.Refuse(section.Has("maxAge") ? "maxAge" : "interval",
+                   fmt::format("maxAge ({}) is shorter than interval ({}), so samples would expire "
+                               "between polls",
+                               DescribeDuration(max_age), DescribeDuration(interval)));
+  }
+}
+
+}  // namespace usage_adapter
