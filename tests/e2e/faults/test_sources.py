@@ -1,5 +1,6 @@
 """Each type of source fails in each way, all at once in one adapter."""
 
+import json
 import re
 import time
 from contextlib import ExitStack
@@ -15,7 +16,7 @@ from faults.support import NEVER, begin, lasting_client, selected
 from rig.adapter import Adapter
 from rig.kube_api import parse_time
 from rig.loopback import Server
-from rig.metrics import DUTY_CYCLE
+from rig.metrics import DUTY_CYCLE, metric_path
 from rig.waiting import contains, equals, wait_for
 
 QUICK = {"interval": "1s", "timeout": "1s", "maxAge": "4s"}
@@ -159,3 +160,28 @@ def test_grpc_reply_with_no_status_is_an_error_until_it_ends(new_adapter):
         mend(source, way)
 
         wait_for(lambda: client.get(source.path).values, equals(["34"]))
+
+
+def test_fair_queue_outside_root_is_an_error_for_its_source_alone(new_adapter, queue, tmp_path):
+    """Its application's preemptions are added to each ancestor, a walk that must end at root."""
+    whole = {"memory": 4096, "vCores": 4}
+    shares = {"usedResources": whole, "steadyFairResources": whole, "maxResources": whole}
+    root = {"queueName": "root", "clusterResources": whole, **shares}
+    root["childQueues"] = {"queue": [{"queueName": "stray.etl", **shares}]}
+    app = {"id": "application_1_0001", "queue": "etl", "state": "RUNNING", "startedTime": 1}
+    app |= {"numNonAMContainerPreempted": 1, "numAMContainerPreempted": 0}
+    app |= {"preemptedResourceMB": 1024, "preemptedResourceVCores": 1}
+    replies = {
+        "scheduler": {"scheduler": {"schedulerInfo": {"type": "fairScheduler", "rootQueue": root}}},
+        "apps": {"apps": {"app": [app]}},
+    }
+    for name, reply in replies.items():
+        (tmp_path / f"{name}.json").write_text(json.dumps(reply))
+    fair = {"name": "fair", "type": "yarn", "replay": str(tmp_path)}
+    adapter = new_adapter({"sources": [fair, queue.source(maxAge=NEVER)]}).start()
+    client, path = adapter.client(), metric_path("queue_usage", "source=fair")
+
+    adapter.process.wait_for(lambda: "stray.etl" in client.get(path).refusal(503), timeout=15)
+
+    assert "source fair" in client.get(path).refusal(503)
+    wait_for(lambda: client.get(queue.path).values, equals(["34"]))
