@@ -19,7 +19,8 @@ packages_in() {
         libkainjow-mustache-dev libcsv-dev tzdata libgtest-dev libgmock-dev
       ;;
     rig)
-      echo curl python3-pytest python3-grpcio python3-protobuf python3-yaml python3-cryptography
+      echo curl python3-pytest python3-grpcio python3-protobuf python3-yaml python3-cryptography \
+        libfaketime
       command -v etcd >/dev/null || echo etcd-server
       ;;
     hadoop) command -v mvn >/dev/null || echo maven ;;

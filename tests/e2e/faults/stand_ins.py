@@ -5,11 +5,11 @@ import time
 from email.utils import formatdate
 from urllib.parse import parse_qs, urlsplit
 
-from faults.relay import INTACT_BYTES
 from rig.loopback import HOST, Server
 from rig.metrics import DUTY_CYCLE, metric_path
 from rig.monitoring import Monitoring
 from rig.project import Project, container_series
+from rig.relay import INTACT_BYTES
 
 UTILISATION = "DCGM_FI_DEV_GPU_UTIL"
 # Makes a reply long enough for a relay's damage to begin before its figure.

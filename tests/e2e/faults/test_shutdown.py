@@ -2,8 +2,8 @@
 
 from types import SimpleNamespace
 
-from faults.relay import Relay
 from faults.support import NEVER, Traffic, requests_with
+from rig.relay import Relay
 from rig.waiting import equals, wait_for
 
 

@@ -8,15 +8,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from faults import relay
 from faults.impostors import grpc_bomb, grpc_without_status, http_bomb
-from faults.relay import Relay
 from faults.stand_ins import TYPES, CloudMonitoring, Yarn
 from faults.support import NEVER, begin, lasting_client, selected
+from rig import relay
 from rig.adapter import Adapter
 from rig.kube_api import parse_time
 from rig.loopback import Server
 from rig.metrics import DUTY_CYCLE, metric_path
+from rig.relay import Relay
 from rig.waiting import contains, equals, wait_for
 
 QUICK = {"interval": "1s", "timeout": "1s", "maxAge": "4s"}

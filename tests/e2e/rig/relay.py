@@ -73,10 +73,16 @@ class Relay:
         with listener, suppress(OSError):
             while True:
                 client, _ = listener.accept()
-                backends = self.backends
-                route = [client, backends[self.connections % len(backends)], self.damage]
+                ports = self._ports()
+                if not ports:
+                    client.close()
+                    continue
+                route = [client, ports[self.connections % len(ports)], self.damage]
                 self.connections += 1
                 threading.Thread(target=self._carry, args=route, daemon=True).start()
+
+    def _ports(self):
+        return self.backends
 
     def _carry(self, client, port, damage):
         positions = itertools.count()
