@@ -1,7 +1,5 @@
 """Runs cases at once, since they mostly wait, and keeps their outcomes apart."""
 
-import threading
-from concurrent.futures import Future
 from contextlib import contextmanager
 
 from closed_loop import feeds
@@ -9,6 +7,7 @@ from closed_loop.app import SOURCE_SETTINGS, App
 from rig.adapter import Adapter
 from rig.exporter import Exporter, dcgm_source
 from rig.monitoring import Monitoring
+from rig.scenarios import begin
 
 TARGET_TYPES = ["AverageValue", "Value"]
 
@@ -21,19 +20,13 @@ class Stage:
 
     def begin(self, case, target_type, feed="gke"):
         """Starts `case(app)`, and returns a Future of the app's replica path."""
-        outcome = Future()
 
         def play():
-            try:
-                with App(self.cluster, self.feeds[feed], case.__name__, target_type) as app:
-                    case(app)
-                outcome.set_result(app.path)
-            except Exception as failure:
-                outcome.set_exception(failure)
+            with App(self.cluster, self.feeds[feed], case.__name__, target_type) as app:
+                case(app)
+            return app.path
 
-        # An executor's threads would hold up the exit after Ctrl-C.
-        threading.Thread(target=play, daemon=True).start()
-        return outcome
+        return begin(play)
 
 
 @contextmanager

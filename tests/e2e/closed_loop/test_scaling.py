@@ -11,6 +11,7 @@ import pytest
 
 from closed_loop import cases
 from closed_loop.side_by_side import TARGET_TYPES, new_stage
+from rig.scenarios import selected
 
 FEW = {
     "dcgm": [cases.load_rises_past_saturation, cases.new_pods_read_100_while_loading],
@@ -43,13 +44,9 @@ def runs():
 @pytest.fixture(scope="module")
 def outcomes(request, cluster, tmp_path_factory):
     """Starts the cases that were selected, so `-k` runs only those."""
-    selected = [
-        tuple(test.callspec.params[name] for name in ["case", "target_type", "feed"])
-        for test in request.session.items
-        if test.module is request.module
-    ]
+    chosen = [(each["case"], each["target_type"], each["feed"]) for each in selected(request)]
     with new_stage(cluster, tmp_path_factory.mktemp("closed-loop")) as stage:
-        yield {run: stage.begin(*run) for run in selected}
+        yield {run: stage.begin(*run) for run in chosen}
 
 
 @pytest.mark.parametrize(("case", "target_type", "feed"), runs())

@@ -1,8 +1,7 @@
-"""Running scenarios side by side, steady traffic, and a process's memory."""
+"""Steady traffic, and a process's memory."""
 
 import re
 import threading
-from concurrent.futures import Future
 from pathlib import Path
 
 import yaml
@@ -10,34 +9,12 @@ import yaml
 from rig import REPOSITORY
 from rig.certificates import client_tls
 from rig.kube_api import KubeApi
+from rig.scenarios import begin
 from rig.waiting import wait_for
 
 AS_ADMINISTRATOR = {"X-Remote-User": "admin", "X-Remote-Group": "system:masters"}
 # For a time limit that must not be what makes a test pass.
 NEVER = "20m"
-
-
-def begin(scenario, *arguments):
-    """Returns a Future. An executor's threads would hold up the exit after Ctrl-C."""
-    outcome = Future()
-
-    def play():
-        try:
-            outcome.set_result(scenario(*arguments))
-        except Exception as failure:
-            outcome.set_exception(failure)
-
-    threading.Thread(target=play, daemon=True).start()
-    return outcome
-
-
-def selected(request):
-    """The parameters of the tests that will use this fixture, so that `-k` runs only those."""
-    return [
-        test.callspec.params
-        for test in request.session.items
-        if test.module is request.module and request.fixturename in test.fixturenames
-    ]
 
 
 def lasting_client(adapter, identity=None):

@@ -10,7 +10,7 @@ import pytest
 
 from faults.api_proxy import ACCESS_REVIEWS, POD_LIST, POD_WATCH, TOKEN_REVIEWS, ApiProxy
 from faults.stand_ins import Yarn
-from faults.support import AS_ADMINISTRATOR, NEVER, begin, lasting_client, requests_with, selected
+from faults.support import AS_ADMINISTRATOR, NEVER, lasting_client, requests_with
 from rig import manifests
 from rig.adapter import Adapter
 from rig.control_plane import FRONT_PROXY_NAME
@@ -18,6 +18,7 @@ from rig.metrics import metric_path
 from rig.monitoring import Monitoring
 from rig.namespace import Namespace
 from rig.project import container_series
+from rig.scenarios import begin, selected
 from rig.waiting import at_least, contains, equals, stays, wait_for
 
 SCENARIOS = []

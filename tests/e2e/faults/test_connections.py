@@ -8,10 +8,11 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from faults.support import AS_ADMINISTRATOR, NEVER, Traffic, begin, chart_limit_mib, peak_mib
+from faults.support import AS_ADMINISTRATOR, NEVER, Traffic, chart_limit_mib, peak_mib
 from rig.control_plane import FRONT_PROXY_NAME
 from rig.loopback import HOST, exchange
 from rig.project import labelled_series
+from rig.scenarios import begin
 from rig.waiting import at_least, equals, wait_for
 
 DEFAULT_LIMIT = 1024

@@ -10,13 +10,14 @@ import pytest
 
 from faults.impostors import grpc_bomb, grpc_without_status, http_bomb
 from faults.stand_ins import TYPES, CloudMonitoring, Yarn
-from faults.support import NEVER, begin, lasting_client, selected
+from faults.support import NEVER, lasting_client
 from rig import relay
 from rig.adapter import Adapter
 from rig.kube_api import parse_time
 from rig.loopback import Server
 from rig.metrics import DUTY_CYCLE, metric_path
 from rig.relay import Relay
+from rig.scenarios import begin, selected
 from rig.waiting import contains, equals, wait_for
 
 QUICK = {"interval": "1s", "timeout": "1s", "maxAge": "4s"}

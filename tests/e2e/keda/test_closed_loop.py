@@ -16,6 +16,7 @@ from rig.adapter import Adapter
 from rig.metrics import API_SERVICE, DUTY_CYCLE, metric_path
 from rig.monitoring import Monitoring
 from rig.namespace import Namespace
+from rig.scenarios import selected
 from rig.waiting import contains, equals, wait_for
 
 
@@ -117,8 +118,7 @@ PLAYS += [
 @pytest.fixture(scope="module")
 def outcomes(request, stage):
     """Starts together the plays that were selected, since they mostly wait."""
-    tests = [each for each in request.session.items if each.module is request.module]
-    plays = [each.callspec.params["play"] for each in tests]
+    plays = [each["play"] for each in selected(request)]
     with ThreadPoolExecutor(len(plays)) as pool:
         yield {play: pool.submit(play, stage) for play in plays}
 
