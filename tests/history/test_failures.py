@@ -9,7 +9,8 @@ from contextlib import closing
 import pytest
 
 from harness.history import evenly, queue_csv
-from harness.yarn import own_metric, wait_for_polls, wait_until_served
+from harness.yarn import wait_until_served
+from rig.asking import own_metric, wait_for_polls
 from rig.waiting import at_least, equals, wait_for
 
 KILLS = 100

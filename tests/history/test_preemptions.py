@@ -5,7 +5,8 @@ import time
 import pytest
 
 from harness.history import DAY, HOUR, MONDAY, evenly, period, queue_csv
-from harness.yarn import GB, wait_for_polls, wait_until_served
+from harness.yarn import GB, wait_until_served
+from rig.asking import wait_for_polls
 from rig.waiting import equals, wait_for
 
 CONTAINERS = "queue_preempted_containers"

@@ -5,7 +5,8 @@ import time
 import pytest
 
 from harness.history import DAY, HOUR, MINUTE, epoch, evenly, period, queue_csv
-from harness.yarn import own_metric, wait_for_polls, wait_until_served
+from harness.yarn import wait_until_served
+from rig.asking import own_metric, wait_for_polls
 from rig.waiting import equals, wait_for
 
 TODAY = int(time.time()) // DAY * DAY

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from gpus import fleet
-from gpus.asking import items, refusal, source_counter, value, values_by
 from gpus.fleet import ANSWERS, NODES, answers
+from rig.asking import items, refusal, source_counter, value, values_by
 from rig.certificates import Authority, server_tls
 from rig.exporter import ENGINE_ACTIVE, GPU_UTIL, Exporter, dcgm_source, gpu_labels, gpu_rows, row
 from rig.google_identity import MetadataServer, TokenServer

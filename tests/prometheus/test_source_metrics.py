@@ -5,8 +5,8 @@ import time
 import pytest
 import yaml
 
-from gpus.asking import items, refusal, value, values_by
 from rig import REPOSITORY
+from rig.asking import items, refusal, value, values_by
 from rig.exporter import row
 from rig.kube_api import parse_time
 from scraped import prometheus_scraping, source

@@ -3,11 +3,12 @@
 import pytest
 
 from hadoop import scenarios
-from hadoop.asking import config, get_refusal, get_values
+from hadoop.asking import config, get_values
 from hadoop.pair import standby_pair
 from hadoop.preemptions import reported_by, served_by
 from hadoop.resource_manager import PATHS
 from hadoop.settings import PREEMPTION
+from rig.asking import refusal as get_refusal
 from rig.loopback import dead_address
 from rig.waiting import equals, wait_for
 

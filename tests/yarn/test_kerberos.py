@@ -2,11 +2,12 @@
 
 import pytest
 
-from hadoop.asking import config, get_refusal, get_values, wait_for_poll
+from hadoop.asking import config, get_values, wait_for_poll
 from hadoop.kdc import Kdc, missing_programs
 from hadoop.pair import standby_pair
 from hadoop.resource_manager import PATHS, TENTH
 from hadoop.settings import web_authentication
+from rig.asking import refusal as get_refusal
 from rig.waiting import equals, wait_for
 
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from hadoop.asking import config, get_refusal, get_values
+from hadoop.asking import config, get_values
 from hadoop.knox import PASSWORD, USER, Knox
+from rig.asking import refusal as get_refusal
 
 
 @pytest.fixture

@@ -2,9 +2,10 @@
 
 import pytest
 
-from hadoop.asking import config, get_refusal, get_values
+from hadoop.asking import config, get_values
 from hadoop.resource_manager import TENTH, ResourceManager
 from hadoop.settings import web_authentication
+from rig.asking import refusal as get_refusal
 from rig.waiting import equals, wait_for
 
 

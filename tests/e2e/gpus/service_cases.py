@@ -7,9 +7,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from gpus.asking import warnings
 from rig import manifests
 from rig.adapter import SERVICE
+from rig.asking import warnings
 from rig.certificates import Authority, server_tls
 from rig.exporter import Exporter, dcgm_source, gpu_rows
 from rig.kube_api import object_path

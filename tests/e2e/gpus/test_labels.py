@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpus.asking import items, refusal, source_counter, value, values_by
+from rig.asking import items, refusal, source_counter, value, values_by
 from rig.exporter import (
     ENGINE_ACTIVE,
     FB_FREE,

@@ -2,8 +2,8 @@
 
 import pytest
 
-from gpus.asking import refusal, value, values_by
 from gpus.managed import managed_series
+from rig.asking import refusal, value, values_by
 from rig.exporter import ENGINE_ACTIVE, GPU_UTIL
 from rig.metrics import NODE_DUTY_CYCLE
 from rig.project import container_series, dcgm_series, node_series

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 import pytest
 
 from gpus import fleet
-from gpus.asking import source_counter
 from gpus.fleet import ANSWERS, FLEET, NODES, answers
+from rig.asking import source_counter
 from rig.exporter import Exporter, dcgm_source
 from rig.waiting import at_least, equals, wait_for
 

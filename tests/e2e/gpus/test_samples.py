@@ -2,8 +2,8 @@
 
 import pytest
 
-from gpus.asking import refusal, value, values_by
 from rig import REPOSITORY
+from rig.asking import refusal, value, values_by
 from rig.exporter import GPU_UTIL
 from rig.metrics import NODE_DUTY_CYCLE
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from gpus.asking import refusal, value, values_by, warnings
+from rig.asking import refusal, value, values_by, warnings
 from rig.certificates import Authority, server_tls
 from rig.exporter import Exporter, dcgm_source, gpu_rows
 from rig.loopback import dead_address

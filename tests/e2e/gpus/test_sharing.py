@@ -5,8 +5,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from gpus.asking import value, values_by
 from rig import manifests
+from rig.asking import value, values_by
 from rig.exporter import (
     ENGINE_ACTIVE,
     FB_FREE,

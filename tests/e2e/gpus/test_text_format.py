@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from gpus.asking import items, refusal, value, values_by
+from rig.asking import items, refusal, value, values_by
 from rig.exporter import GPU_UTIL, OPENMETRICS, dcgm_source, gpu_labels, gpu_rows, row
 from rig.kube_api import parse_time
 from rig.metrics import NODE_DUTY_CYCLE

@@ -6,8 +6,8 @@ import time
 import pytest
 import yaml
 
-from gpus.asking import items, refusal, value, values_by
 from rig import REPOSITORY
+from rig.asking import items, refusal, value, values_by
 from rig.kube_api import parse_time
 from rig.metrics import DISCOVERY, DUTY_CYCLE
 from rig.project import THIS_CLUSTER, backlog_series, container_series, labelled_series

@@ -16,8 +16,9 @@ HERE = Path(__file__).resolve().parent
 sys.path[:0] = [str(HERE.parent), str(HERE.parents[1] / "e2e")]
 
 from harness.history import DAY, HOUR, History, evenly, period, rows_of, write_csv  # noqa: E402
-from harness.yarn import SavedCluster, wait_for_polls  # noqa: E402
+from harness.yarn import SavedCluster  # noqa: E402
 from rig.adapter import Adapter  # noqa: E402
+from rig.asking import wait_for_polls  # noqa: E402
 from rig.waiting import equals, wait_for  # noqa: E402
 
 NOW = int(time.time())

@@ -1,9 +1,8 @@
 """A folder of ResourceManager replies, in Hadoop 2.7's form, that a test rewrites as it goes."""
 
 import json
-import re
 
-from rig.waiting import at_least, equals, wait_for
+from rig.waiting import equals, wait_for
 
 GB = 1024
 CAPACITIES = {"a": 30, "b": 50, "c": 20}
@@ -77,20 +76,6 @@ class SavedCluster:
         draft = self.folder / "draft"  # A poll must never see half a file.
         draft.write_text(json.dumps(reply))
         draft.replace(self.folder / f"{name}.json")
-
-
-def own_metric(adapter, name):
-    match = re.search(rf"^usage_adapter_{name}\S* (\S+)", adapter.ops.get("/metrics").text, re.M)
-    return float(match[1]) if match else 0
-
-
-def wait_for_polls(adapter, count=2):
-    """One may be under way, so only the second is sure to see what was just written."""
-
-    def polls():
-        return own_metric(adapter, "source_polls_total")
-
-    wait_for(polls, at_least(polls() + count))
 
 
 def wait_until_served(adapter, value, metric="queue_usage", queue="root.a"):

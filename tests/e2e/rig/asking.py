@@ -4,6 +4,7 @@ import json
 import re
 
 from rig.metrics import DUTY_CYCLE
+from rig.waiting import at_least, wait_for
 
 
 def items(adapter, metric=DUTY_CYCLE, selector="", namespace="default"):
@@ -34,6 +35,20 @@ def source_counter(adapter, name, source="gpus"):
     found = re.search(pattern, adapter.ops.get("/metrics").text, re.MULTILINE)
     assert found, f"/metrics has no {name} for {source}"
     return float(found[1])
+
+
+def own_metric(adapter, name):
+    match = re.search(rf"^usage_adapter_{name}\S* (\S+)", adapter.ops.get("/metrics").text, re.M)
+    return float(match[1]) if match else 0
+
+
+def wait_for_polls(adapter, count=2):
+    """One may be under way, so only the second is sure to see what was just written."""
+
+    def polls():
+        return own_metric(adapter, "source_polls_total")
+
+    wait_for(polls, at_least(polls() + count))
 
 
 def warnings(reply):
