@@ -1,0 +1,73 @@
+#include "check/diagnose.h"
+
+namespace usage_adapter::check_test {
+namespace {
+
+TEST(SchemaRulesTest, WhatTheApiServerRefusesIsAnError) {
+  const std::string sound = HpaYaml();
+  const std::pair<std::string, const char*> cases[] = {
+      {Edited(sound, "  metrics:\n", "  metrics: null\nmetrics:\n"), "metrics"},
+      {sound + "  behavior: {scaleDown: {stabilizationWindow: 60}}\n",
+       "stabilizationWindowSeconds"},
+      {Edited(sound, "type: External", "type: external"), "External"},
+      {Edited(sound, MetricYaml(), "  - type: External\n"), "external"},
+      {Edited(sound, "minReplicas: 1", "minReplicas: \"1\""), "minReplicas"},
+      {Edited(sound, "minReplicas: 1", "minReplicas: 30"), "minReplicas"},
+      {Edited(sound, "maxReplicas: 20", "maxReplicas: null"), "maxReplicas"},
+  };
+  for (const auto& [text, hint] : cases) {
+    SCOPED_TRACE(text);
+    std::string errors;
+    for (const Finding& finding : Diagnose(text).findings) {
+      if (finding.severity == kError) errors += Wording(finding) + "\n";
+    }
+    EXPECT_THAT(errors, HasSubstr(hint));
+  }
+}
+
+TEST(SchemaRulesTest, AMisspeltFieldIsRespelt) {
+  const std::string text = Edited(HpaYaml(), "minReplicas", "minReplica");
+  EXPECT_THAT(Only(Diagnose(text), "unknown-field").fix, HasSubstr("minReplicas"));
+
+  const std::string capital = HpaYaml({.metric = kDuty, .target = "type: Value, Value: 50"});
+  EXPECT_THAT(Corrected(capital, "unknown-field").manifest, HasSubstr("value: 50"));
+}
+
+TEST(SchemaRulesTest, V2beta1IsConverted) {
+  const Finding finding = Corrected(kOldHpa, "removed-api");
+  EXPECT_EQ(JsonAt(ExternalOf(finding), "metric"), fmt::format(R"({{"name":"{}"}})", kGoogleDuty));
+  EXPECT_EQ(TargetOf(finding), "AverageValue 50");
+
+  Manifest converted = ReadHpa(finding.manifest);
+  Manifest old = ReadHpa(kOldHpa);
+  EXPECT_EQ(TextAt(converted, "apiVersion"), "autoscaling/v2");
+  converted["spec"].erase("metrics");
+  old["spec"].erase("metrics");
+  EXPECT_EQ(JsonAt(converted, "spec"), JsonAt(old, "spec"));
+}
+
+TEST(SchemaRulesTest, V2beta2ChangesOnlyItsVersion) {
+  const std::string current =
+      HpaYaml() + "  behavior: {scaleDown: {stabilizationWindowSeconds: 600}}\n";
+  const Finding finding = Corrected(Edited(current, "/v2", "/v2beta2"), "removed-api");
+  EXPECT_EQ(ReadHpa(finding.manifest).dump(), ReadHpa(current).dump());
+}
+
+TEST(SchemaRulesTest, OldFieldsUnderTheNewVersionAreConverted) {
+  const Finding finding = Diagnose(Edited(kOldHpa, "v2beta1", "v2")).findings.at(0);
+  EXPECT_THAT(Wording(finding), HasSubstr("metricName"));
+  EXPECT_EQ(TargetOf(finding), "AverageValue 50");
+}
+
+TEST(SchemaRulesTest, OneCorrectionHoldsEveryFix) {
+  const Diagnosis diagnosis = Diagnose(Edited(kOldHpa, "Value: 50", "Value: 0.5"));
+  EXPECT_EQ(Ids(diagnosis), "bad-target removed-api");
+  for (const Finding& finding : diagnosis.findings) {
+    const Diagnosis again = Diagnose(finding.manifest);
+    EXPECT_EQ(again.hpas_checked, 1);
+    EXPECT_EQ(Ids(again), "") << finding.manifest;
+  }
+}
+
+}  // namespace
+}  // namespace usage_adapter::check_test
