@@ -1,5 +1,4 @@
 import pytest
-import yaml
 
 from check.report import Report
 
@@ -8,17 +7,6 @@ from check.report import Report
 def program(new_adapter):
     """An installation that serves nothing, and has no config or kubeconfig to find."""
     return new_adapter({})
-
-
-@pytest.fixture
-def check_text(program):
-    """Checks manifests on standard input, given as text or as objects."""
-
-    def check(*documents):
-        texts = [each if isinstance(each, str) else yaml.safe_dump(each) for each in documents]
-        return Report(program, "-f", "-", stdin="---\n".join(texts))
-
-    return check
 
 
 @pytest.fixture

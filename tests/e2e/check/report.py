@@ -2,8 +2,6 @@
 
 import json
 
-import yaml
-
 OLD_MANIFEST = """\
 apiVersion: autoscaling/v2beta1
 kind: HorizontalPodAutoscaler
@@ -51,13 +49,3 @@ class Report:
 
 def wording(finding):
     return " ".join(finding[part] for part in ["subject", "problem", "effect", "fix"])
-
-
-def corrected(finding):
-    return yaml.safe_load(finding["manifest"])
-
-
-def external(hpa):
-    """The name, selector and target of the HPA's only metric."""
-    [metric] = hpa["spec"]["metrics"]
-    return metric["external"]

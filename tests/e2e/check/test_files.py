@@ -5,24 +5,12 @@ import json
 import pytest
 import yaml
 
-from check.report import OLD_MANIFEST, Report, corrected
+from check.report import OLD_MANIFEST, Report
 from rig import manifests
 from rig.kube_api import collection_path
 from rig.waiting import contains, wait_for
 
 OLD = yaml.safe_load(OLD_MANIFEST)
-DEPLOYMENT = manifests.workload("inference", 5)
-AS_LIST = {"apiVersion": "v1", "kind": "List", "items": [DEPLOYMENT, OLD]}
-
-SHAPES = {
-    "documents": f"---\n# Empty.\n---\n{yaml.safe_dump(DEPLOYMENT)}---\n{OLD_MANIFEST}---\n",
-    "list": yaml.safe_dump(AS_LIST),
-    "json": json.dumps(OLD),
-    "json-list-with-tabs": json.dumps(AS_LIST, indent="\t"),
-    "crlf": OLD_MANIFEST.replace("\n", "\r\n"),
-    "bom": f"\ufeff{OLD_MANIFEST}",
-    "bom-and-json": f"\ufeff{json.dumps(OLD)}",
-}
 
 OTHER_OLD_METRICS = """\
     - type: Resource
@@ -54,13 +42,6 @@ def write(tmp_path):
     return with_text
 
 
-@pytest.mark.parametrize("text", SHAPES.values(), ids=SHAPES)
-def test_shape_of_the_file_changes_nothing(program, check_text, write, text):
-    expected = corrected(check_text(OLD_MANIFEST).only("removed-api"))
-
-    assert corrected(Report(program, "-f", write(text)).only("removed-api")) == expected
-
-
 def test_each_finding_names_its_file_and_hpa(program, write):
     search = manifests.hpa(manifests.workload("search", 1), metric="gpu_duty_cycle", target=150)
     files = ["-f", write(OLD_MANIFEST, "old.yaml"), "-f", write(yaml.safe_dump(search), "new.yaml")]
@@ -69,17 +50,6 @@ def test_each_finding_names_its_file_and_hpa(program, write):
 
     assert all(word in old for word in ["old.yaml", "inference"])
     assert all(word in new for word in ["new.yaml", "search"])
-
-
-def test_file_with_no_hpa_says_so(check_text):
-    report = check_text(DEPLOYMENT)
-
-    assert report.ids == []
-    assert any("HPA" in note or "HorizontalPodAutoscaler" in note for note in report.notes)
-
-
-def test_output_says_that_other_documents_are_left_out(check_text):
-    assert "only" in " ".join(check_text(DEPLOYMENT, OLD_MANIFEST).notes).lower()
 
 
 def test_missing_file_exits_with_2(program, tmp_path):

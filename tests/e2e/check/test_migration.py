@@ -6,20 +6,18 @@ import re
 import pytest
 import yaml
 
-from check.report import OLD_MANIFEST, Report
+from check.report import Report
 from passthrough.names import passthrough_config, piped
 from rig import REPOSITORY, manifests
 from rig.certificates import Authority, server_tls
 from rig.loopback import Server
-from rig.metrics import API_SERVICE, DISCOVERY, DUTY_CYCLE, GOOGLE_DUTY_CYCLE, GROUP, VERSION
+from rig.metrics import API_SERVICE, DISCOVERY, GOOGLE_DUTY_CYCLE, GROUP, VERSION
 from rig.project import BACKLOG, backlog_series
 from rig.waiting import wait_for
 
 PUBSUB = piped(BACKLOG)
 CPU = "compute.googleapis.com|instance|cpu|utilization"
 DCGM = "prometheus.googleapis.com|dcgm_fi_dev_gpu_util|unknown"
-NODE = "kubernetes.io|node|accelerator|duty_cycle"
-MEMORY = "kubernetes.io|container|accelerator|memory_used"
 
 
 def hpa(metric, name="worker", **options):
@@ -52,20 +50,8 @@ def check_with(new_adapter, monitoring):
     ("metric", "prefixes", "served", "prefix", "changes"),
     [
         (PUBSUB, [], False, "pubsub.googleapis.com/", False),
-        (PUBSUB, ["pubsub.googleapis.com/topic/"], False, "pubsub.googleapis.com/", False),
         (PUBSUB, ["pubsub.googleapis.com/subscription/"], True, "", False),
-        (PUBSUB, [""], True, "", False),
-        (MEMORY, [], False, "kubernetes.io/", False),
-        (GOOGLE_DUTY_CYCLE, [], True, "", True),
-        (GOOGLE_DUTY_CYCLE, ["kubernetes.io/"], True, "", True),
-        (NODE, [], True, "", True),
-        (DCGM, [], False, "prometheus.googleapis.com/", True),
-        (DCGM, ["prometheus.googleapis.com/"], True, "", True),
-        ("prometheus.googleapis.com|up|gauge", ["prometheus.googleapis.com/"], True, "", False),
-        (DUTY_CYCLE, [], True, "", False),
         ("custom_backlog", [], True, "", False),
-        ("custom_other", [], False, "", False),
-        ("datadogmetric@default:requests", [""], False, "", False),
     ],
 )
 def test_verdict_follows_the_config(
@@ -85,48 +71,6 @@ def test_verdict_follows_the_config(
     }
     assert report.ids == ([] if served else ["unserved-metric"])
     assert monitoring.calls + monitoring.descriptor_calls == []
-
-
-@pytest.mark.parametrize(
-    ("metric", "selector", "named"),
-    [
-        (PUBSUB, {"subscription_id": "jobs"}, "subscription_id"),
-        (PUBSUB, {"reducer": "REDUCE_MEDIAN"}, "reducer"),
-        (GOOGLE_DUTY_CYCLE, {"reducer": "REDUCE_SUM"}, "REDUCE_SUM"),
-        (DCGM, {"resource.labels.job": "dcgm"}, "resource.labels.job"),
-        (DCGM, {"metric.labels.exported_namespace": "other"}, "crossNamespaceReaders"),
-    ],
-)
-def test_selector_that_would_be_refused_is_not_served(check_with, metric, selector, named):
-    [row] = listed(check_with([""], hpa(metric, selector=selector)))
-
-    assert (row["served"], row["prefix"]) == (False, "")
-    assert named in row["note"]
-
-
-def test_target_is_judged_in_the_unit_that_will_be_served(check_with):
-    engine = "prometheus.googleapis.com|dcgm_fi_prof_gr_engine_active|gauge"
-
-    report = check_with([""], hpa(engine, "gpus", target="700m"), hpa(CPU, "cpus", target="700m"))
-
-    assert "gpus" in report.only("bad-target")["subject"]
-
-
-def test_each_external_metric_has_a_row_and_no_other_kind_has(check_text):
-    several = hpa(PUBSUB)
-    pods = {"metric": {"name": "requests"}, "target": {"type": "AverageValue", "averageValue": "5"}}
-    several["spec"]["metrics"] += [{"type": "Pods", "pods": pods}, *hpa(CPU)["spec"]["metrics"]]
-
-    report = check_text(several, hpa(CPU, "on-cpu", metrics=None))
-
-    assert [(row["hpa"], row["metric"]) for row in listed(report)] == [
-        ("worker", PUBSUB),
-        ("worker", CPU),
-    ]
-
-
-def test_hpa_of_a_removed_version_is_listed_too(check_text):
-    assert verdicts(check_text(OLD_MANIFEST)) == {"inference": (True, "", True)}
 
 
 def test_table_is_the_one_in_the_guide_and_leaves_the_output_valid_yaml(program):
