@@ -32,11 +32,13 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wnon-virtual
                     -fstack-protector-strong)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${USAGE_ADAPTER_WERROR})
 
-adapter_library(base PURE PUBLIC absl::cleanup absl::statusor absl::strings absl::time fmt::fmt
-                nlohmann_json::nlohmann_json Threads::Threads PRIVATE Boost::json ${CSV_LIBRARY})
+adapter_library(base PURE PUBLIC absl::cleanup absl::cord absl::statusor absl::strings absl::time
+                fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
+                PRIVATE Boost::json ${CSV_LIBRARY})
 adapter_library(model PURE USES base)
 adapter_library(snapshots PURE USES model)
 adapter_library(query PURE USES snapshots)
+adapter_library(hpa PURE USES query)
 
 adapter_library(os USES base)
 adapter_library(telemetry USES os PRIVATE spdlog::spdlog PkgConfig::prometheus)
@@ -47,7 +49,7 @@ adapter_library(http/server USES tls PRIVATE Boost::url)
 adapter_library(google/auth USES http_client model tls PRIVATE cpp-jwt::cpp-jwt)
 adapter_library(google/monitoring USES google_auth PUBLIC monitoring_proto)
 adapter_library(kube/client USES http_client PRIVATE PkgConfig::yaml)
-adapter_library(kube/watch USES kube_client snapshots telemetry)
+adapter_library(kube/watch USES kube_client hpa telemetry)
 adapter_library(kube/access USES kube_watch http_server)
 adapter_library(kube/registration USES kube_client model tls)
 adapter_library(sources/common USES config http_client snapshots tls)
@@ -58,12 +60,13 @@ adapter_library(sources/prometheus USES sources_common google_auth)
 adapter_library(sources/yarn USES sources_common)
 adapter_library(sources/gridengine USES sources_common PRIVATE pugixml::pugixml)
 adapter_library(passthrough USES query sources_common google_monitoring)
-adapter_library(router USES passthrough)
+adapter_library(router USES hpa passthrough)
 adapter_library(history USES config telemetry PRIVATE SQLite::SQLite3 ZLIB::ZLIB)
 adapter_library(report USES history query PRIVATE ZLIB::ZLIB)
-adapter_library(check USES config kube_registration kube_watch passthrough PRIVATE PkgConfig::yaml)
+adapter_library(check USES config kube_registration kube_watch PRIVATE PkgConfig::yaml)
 adapter_library(api/ops USES http_server query)
-adapter_library(api/external_metrics USES router kube_access)
+adapter_library(api/common USES http_server model)
+adapter_library(api/external_metrics USES api_common router kube_access)
 adapter_library(api/keda USES router tls PUBLIC keda_proto)
 adapter_library(app USES api_external_metrics api_keda api_ops history kube_registration
                 sources_poller sources_cloud_monitoring sources_dcgm sources_gridengine

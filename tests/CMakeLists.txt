@@ -7,7 +7,7 @@ add_custom_target(unit-tests)
 add_library(test_support STATIC support/fleet.cc support/hpa_simulation.cc support/loopback.cc
             support/temp_folder.cc support/yarn_rig.cc)
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC query http_server sources_poller sources_yarn
+target_link_libraries(test_support PUBLIC hpa http_server sources_poller sources_yarn
                       GTest::gmock)
 
 # Makes bin/NAME of the tests in FOLDERS.
@@ -29,7 +29,7 @@ set_source_files_properties(support/tsan_suppressions.cc PROPERTIES SKIP_UNITY_B
 # The first has no threads, and Debian does not build the second's gRPC for ThreadSanitizer.
 if(NOT USAGE_ADAPTER_TSAN)
   unit_tests(pure_tests
-             FOLDERS model snapshots query config sources/common sources/dcgm sources/prometheus
+             FOLDERS model snapshots query hpa config sources/common sources/dcgm sources/prometheus
                      sources/gridengine report check
              LIBRARIES check report sources_dcgm sources_prometheus sources_gridengine)
   add_subdirectory(fuzz)

@@ -1,7 +1,7 @@
 #include "app/backend.h"
 
 #include "passthrough/google_fetcher.h"
-#include "query/current_usage.h"
+#include "query/query.h"
 
 namespace usage_adapter {
 
@@ -13,7 +13,6 @@ Backend::Backend(const Clock& clock, Config& config, const std::optional<Cluster
   }
   std::vector<const Published<SourceSnapshot>*> snapshots;
   for (ConfiguredSource& source : std::exchange(config.sources, {})) {
-    if (api_) source.source->UseCluster(*api_);
     pollers_.emplace_back(clock, std::move(source), config.query.longest_window, metrics_);
     snapshots.push_back(&pollers_.back().snapshot());
   }
@@ -37,28 +36,35 @@ void Backend::Start(Recorder* recorder) {
     });
   }
   for (Poller& poller : pollers_) {
-    poller.Start([this, recorder, &poller](const MakeCheckpoint& checkpoint) {
-      if (recorder != nullptr) recorder->Submit(RecordOf(poller, checkpoint));
-    });
+    poller.Start([this] { return Context(); },
+                 [this, recorder, &poller](const PollResult::MakeCheckpoint& checkpoint) {
+                   if (recorder != nullptr) recorder->Submit(RecordOf(poller, checkpoint));
+                 });
   }
 }
 
-PollRecord Backend::RecordOf(const Poller& poller, const MakeCheckpoint& checkpoint) const {
+PollRecord Backend::RecordOf(const Poller& poller,
+                             const PollResult::MakeCheckpoint& checkpoint) const {
   const std::shared_ptr<const SourceSnapshot> source = poller.snapshot().Get();
   return {.source = source->name,
           .interval = source->interval,
           .max_age = source->max_age,
-          .samples = CurrentUsage({clock_.Now(), {source}, cluster_view()}),
+          .samples = CurrentUsage({clock_.Read(), {source}, cluster_view()}),
           .checkpoint = checkpoint ? std::optional(checkpoint()) : std::nullopt};
 }
 
-absl::Status Backend::FetchOnce() {
-  if (watcher_) RETURN_IF_ERROR(watcher_->ListOnce());
+absl::Status Backend::ListCluster() { return watcher_ ? watcher_->ListOnce() : absl::OkStatus(); }
+
+void Backend::PollOnce(const Metric* metric) {
+  PollContext context = Context();
+  if (metric != nullptr) context.wanted = std::set{metric->feed, metric->device_feed};
   std::vector<std::jthread> polls;
   for (Poller& poller : pollers_) {
-    polls.emplace_back([&poller] { poller.PollOnce().IgnoreError(); });
+    if (metric != nullptr &&
+        (metric->on_demand || poller.snapshot().Get()->Find(metric->feed) == nullptr))
+      continue;
+    polls.emplace_back([&] { CatchAll([&] { return poller.PollOnce(context); }).IgnoreError(); });
   }
-  return absl::OkStatus();
 }
 
 std::shared_ptr<const ClusterView> Backend::cluster_view() const {

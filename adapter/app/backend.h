@@ -16,14 +16,16 @@ namespace usage_adapter {
 // All that stands behind an answer. `serve` and `get` share it, and so give the same ones.
 class Backend {
  public:
-  // Takes the sources out of `config`. Nothing is contacted until Start() or FetchOnce().
+  // Takes the sources out of `config`. Nothing is contacted yet.
   Backend(const Clock& clock, Config& config, const std::optional<ClusterAccess>& cluster);
 
-  // Call one of these, once. A source's failure shows in the answers; only the cluster's is an
-  // error here.
-  // With a `recorder`, which must outlive the backend, polls are kept and totals carried on.
+  // Follows the cluster and polls the sources from now on. With a `recorder`, which must outlive
+  // the backend, polls are kept and totals carried on.
   void Start(Recorder* recorder);
-  absl::Status FetchOnce();
+  // These two are for a command that asks once, in place of Start(). A source's failure shows in
+  // the answers. With no `metric` to poll for, all are wanted.
+  absl::Status ListCluster();
+  void PollOnce(const Metric* metric = nullptr);
 
   const Router& router() const { return *router_; }
   OwnMetrics& metrics() { return metrics_; }
@@ -32,7 +34,8 @@ class Backend {
   std::shared_ptr<const ClusterView> cluster_view() const;
 
  private:
-  PollRecord RecordOf(const Poller& poller, const MakeCheckpoint& checkpoint) const;
+  PollContext Context() const { return {cluster_view(), api_.get()}; }
+  PollRecord RecordOf(const Poller& poller, const PollResult::MakeCheckpoint& checkpoint) const;
 
   const Clock& clock_;
   OwnMetrics metrics_;

@@ -1,7 +1,6 @@
 #include "app/config.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/text.h"
 #include "model/selector.h"
@@ -15,18 +14,9 @@
 namespace usage_adapter {
 namespace {
 
-struct SourceType {
-  std::string_view name;
-  ConfiguredSource (*configure)(ConfigSection&, const SourceLimits&, const Clock&);
-};
-
-constexpr auto kSourceTypes = std::to_array<SourceType>({
-    {"cloud-monitoring", ConfigureCloudMonitoring},
-    {"dcgm", ConfigureDcgm},
-    {"prometheus", ConfigurePrometheus},
-    {"yarn", ConfigureYarn},
-    {"gridengine", ConfigureGridEngine},
-});
+std::vector<const SourceType*> SourceTypes() {
+  return {&CloudMonitoringType(), &DcgmType(), &PrometheusType(), &YarnType(), &GridEngineType()};
+}
 
 ConfiguredSource ReadSource(ConfigSection& section, const SourceLimits& limits,
                             const Clock& clock) {
@@ -40,12 +30,12 @@ ConfiguredSource ReadSource(ConfigSection& section, const SourceLimits& limits,
                    "digits, dots, dashes and underscores");
   }
   ConfiguredSource source;
-  if (const auto* known = std::ranges::find(kSourceTypes, type, &SourceType::name);
-      known != kSourceTypes.end()) {
-    source = known->configure(section, limits, clock);
+  const std::vector<const SourceType*> all = SourceTypes();
+  if (const auto known = std::ranges::find(all, type, &SourceType::name); known != all.end()) {
+    source = (*known)->Configure(section, limits, clock);
   } else {
-    std::vector<std::string> types(kSourceTypes.size());
-    std::ranges::transform(kSourceTypes, types.begin(), &SourceType::name);
+    std::vector<std::string> types(all.size());
+    std::ranges::transform(all, types.begin(), &SourceType::name);
     section.Refuse("type",
                    fmt::format("expected one of {}, not \"{}\"", Join(types), Excerpt(type)));
     section.IgnoreOtherKeys();
@@ -118,17 +108,28 @@ SourceLimits ReadLimits(ConfigSection limits, Config& config) {
 
 }  // namespace
 
+Catalogue BuiltInCatalogue() {
+  Catalogue catalogue;
+  for (const SourceType* type : SourceTypes()) catalogue.Declare(type->name, type->metrics);
+  return catalogue;
+}
+
 absl::StatusOr<Config> Config::Load(const std::string& path, const Clock& clock) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
   return Parse(text, path, clock);
 }
 
-absl::StatusOr<ConfiguredSource*> Config::OneSource(SourceKind kind, const std::string& name) {
-  const char* type = kind == SourceKind::kYarn ? "yarn" : "gridengine";
+absl::StatusOr<ConfiguredSource*> Config::OneSource(bool SourceType::* ability,
+                                                    const std::string& name) {
+  std::vector<std::string> types;
+  for (const SourceType* known : SourceTypes()) {
+    if (known->*ability) types.emplace_back(known->name);
+  }
+  const std::string type = Join(types, " or ");
   std::vector<std::string> names;
   ConfiguredSource* chosen = nullptr;
   for (ConfiguredSource& source : sources) {
-    if (source.kind != kind) continue;
+    if (!(source.type->*ability)) continue;
     names.push_back(source.name);
     if (name.empty() || source.name == name) chosen = &source;
   }

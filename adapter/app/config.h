@@ -5,15 +5,18 @@
 #include <vector>
 
 #include "history/recorder.h"
+#include "hpa/hpa.h"
 #include "http/server/http_server.h"
 #include "kube/access/reviewer.h"
 #include "kube/watch/cluster_watcher.h"
 #include "model/catalogue.h"
 #include "passthrough/query_cache.h"
-#include "query/world.h"
 #include "sources/common/source.h"
 
 namespace usage_adapter {
+
+// The built-in metrics, with the types of source that serve each.
+Catalogue BuiltInCatalogue();
 
 // The whole config file. docs/configuration.md describes it.
 struct Config {
@@ -22,14 +25,14 @@ struct Config {
   static absl::StatusOr<Config> Parse(const std::string& text, const std::string& path,
                                       const Clock& clock);
 
-  // The source of this kind that has `name`, or with no name the only one.
-  absl::StatusOr<ConfiguredSource*> OneSource(SourceKind kind, const std::string& name);
+  // Of the sources whose type has `ability`, the one that has `name`, or with no name the only one.
+  absl::StatusOr<ConfiguredSource*> OneSource(bool SourceType::* ability, const std::string& name);
 
   std::vector<ConfiguredSource> sources{};
   std::optional<HistoryOptions> history{};
   std::optional<PassThroughOptions> pass_through{};
   bool export_usage = false;
-  QueryOptions query{};
+  AnswerOptions query{{.catalogue = BuiltInCatalogue()}};
   HttpLimits http{};
   ReviewCacheOptions review_cache{};
   WatchOptions watch{};

@@ -13,7 +13,7 @@ constexpr int kSecretAttempts = 10;
 absl::StatusOr<ScalerTls> FromSecret(const KedaOptions& options, KubeApi& api, const Clock& clock) {
   absl::StatusOr<ScalerCertificates> held;
   for (int attempt = 1; attempt <= kSecretAttempts; ++attempt) {
-    held = OpenScalerSecret(api, options.secret, options.service, clock.Now());
+    held = OpenScalerSecret(api, options.secret, options.service, clock.Wall());
     if (held.ok() || absl::IsInvalidArgument(held.status())) break;
     SleepFor(absl::Milliseconds(100) * attempt, {});
   }

@@ -1,7 +1,6 @@
 #include "app/server.h"
 
 #include "api/external_metrics/replies.h"
-#include "api/ops/ops_api.h"
 #include "telemetry/log.h"
 
 namespace usage_adapter {
@@ -45,8 +44,8 @@ absl::Status Server::LoadCertificate(const ListenOptions& options) {
     ASSIGN_OR_RETURN(const PemIdentity made,
                      IssueCertificate({.common_name = "usage-adapter",
                                        .alternative_names = "DNS:localhost,IP:127.0.0.1,IP:::1",
-                                       .not_before = clock_.Now() - absl::Hours(1),
-                                       .not_after = clock_.Now() + absl::Hours(10 * 365 * 24)}));
+                                       .not_before = clock_.Wall() - absl::Hours(1),
+                                       .not_after = clock_.Wall() + absl::Hours(10 * 365 * 24)}));
     return certificate_.Set(made);
   }
   const auto load = [this, options] {
@@ -130,7 +129,7 @@ absl::Status Server::Readiness() {
   if (stopping_) return Unavailable("shutting down");
   if (synced_ || access_ == nullptr) return absl::OkStatus();
   const std::shared_ptr<const ClusterView> cluster = backend_.cluster_view();
-  const absl::Time now = clock_.Now();
+  const Instant now = clock_.Now();
   if (!access_->synced() || !cluster->workloads_health.At(now).ok() ||
       !cluster->nodes_health.At(now).ok()) {
     return Unavailable("the watches have not synced yet");

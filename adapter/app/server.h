@@ -1,3 +1,8 @@
+// Puts the adapter together. config.h reads the whole config, and has the only table of the types
+// of source. A Backend runs the sources, the watches and the router, for `serve` and for `get`. The
+// Server adds the ports, certificates, registration and the history, and sees to start-up and
+// shutdown.
+
 #pragma once
 
 #include <atomic>

@@ -92,6 +92,7 @@ void ReadUserMetric(ConfigSection& section, std::span<ConfiguredSource> sources,
                                          Excerpt(metric.source)));
   } else if (source->source != nullptr) {
     ReadQuery(section, *source, metric);
+    source->metrics.push_back(metric.name);
   }
   catalogue.Add(std::move(metric));
 }

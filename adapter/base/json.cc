@@ -58,7 +58,10 @@ std::vector<std::pair<std::string, Json>> Json::Members() const {
 
 void JsonFields::Add(std::string_view path) {
   JsonFields* fields = this;
-  for (const std::string& key : Split(path, '.')) {
+  const size_t colon = path.find(':');
+  std::vector<std::string> keys = Split(path.substr(0, colon), '.');
+  if (colon != std::string_view::npos) keys.emplace_back(path.substr(colon + 1));
+  for (const std::string& key : keys) {
     const auto child = std::ranges::find(fields->children_, key, &JsonFields::key_);
     fields = child == fields->children_.end() ? &fields->children_.emplace_back() : &*child;
     fields->key_ = key;

@@ -44,7 +44,8 @@ class Json {
 };
 
 // The parts of a document to keep, as dotted paths such as "spec.containers.name". A path passes
-// through arrays, and everything under its end is kept. With no paths, all is kept.
+// through arrays, and everything under its end is kept. With no paths, all is kept. A last key
+// that has dots of its own follows a colon: "metadata.annotations:example.com/key".
 class JsonFields {
  public:
   JsonFields() = default;

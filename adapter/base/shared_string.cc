@@ -1,8 +1,9 @@
 #include "base/shared_string.h"
 
 #include <array>
-#include <mutex>
 #include <set>
+
+#include "base/mutex.h"
 
 namespace usage_adapter {
 
@@ -27,14 +28,14 @@ struct SharedString::Pool {
     return All().at(std::hash<std::string_view>{}(text) % All().size());
   }
 
-  std::mutex mutex;
-  std::set<Entry, ByText> entries;
+  Mutex mutex;
+  std::set<Entry, ByText> entries ABSL_GUARDED_BY(mutex);
 };
 
 SharedString::SharedString(std::string_view text) {
   if (text.empty()) return;
   Pool& pool = Pool::For(text);
-  const std::scoped_lock lock(pool.mutex);
+  MutexLock lock(pool.mutex);
   auto found = pool.entries.lower_bound(text);
   if (found == pool.entries.end() || found->text != text) {
     found = pool.entries.emplace_hint(found, text);
@@ -49,14 +50,14 @@ void SharedString::Release() {
   }
   // The last copy goes under the lock, since another thread may be about to find the text.
   Pool& pool = Pool::For(entry_->text);
-  const std::scoped_lock lock(pool.mutex);
+  MutexLock lock(pool.mutex);
   if (--entry_->copies == 0) pool.entries.erase(pool.entries.find(*entry_));
 }
 
 size_t SharedString::Count() {
   size_t count = 0;
   for (Pool& pool : Pool::All()) {
-    const std::scoped_lock lock(pool.mutex);
+    MutexLock lock(pool.mutex);
     count += pool.entries.size();
   }
   return count;

@@ -1,5 +1,13 @@
+// Small tools that every folder uses, none of which does I/O: errors (here), text, JSON, CSV,
+// times, shared strings and locks. What touches the operating system is in os/.
+//
+// Nothing throws on purpose. A function that can fail returns an absl::Status, whose code becomes
+// the HTTP or gRPC status, whose message is for people, and whose reason is for code.
+
 #pragma once
 
+#include <cstdlib>
+#include <exception>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -10,16 +18,47 @@
 
 namespace usage_adapter {
 
+// Why an error came about, where its code does not say enough. A reason travels with its error, and
+// over the API as its name, so code never has to read a message. docs/metrics.md lists them.
+enum class Reason {
+  kOther,
+  kUnknownMetric,
+  kNotPassedThrough,
+  kOtherNamespace,
+  kBadTarget,
+  kNoSource,
+  kSourceFailing,
+  kStale,
+  kClusterNotCurrent,
+  kNoReadyPod,
+  kNoWarmSample,
+  kUnsettled,
+  kReviewFailed,
+  // The API server gives this one.
+  kResourceVersionTooLarge,
+};
+
+// The name of kOther is empty, and a name that is not known reads as kOther.
+std::string_view NameOf(Reason reason);
+Reason ReasonNamed(std::string_view name);
+Reason ReasonOf(const absl::Status& status);
+
 // Makes errors of one code: `NotFound("no pod {}", name)`. A message is all that a user sees in
 // `kubectl describe hpa`, so it gives the cause and the fix.
 struct ErrorMaker {
   template <typename... Args>
   absl::Status operator()(fmt::format_string<Args...> format, Args&&... args) const {
-    return {code, fmt::format(format, std::forward<Args>(args)...)};
+    return Make(fmt::format(format, std::forward<Args>(args)...));
   }
+  absl::Status Make(const std::string& message) const;
+  constexpr ErrorMaker Because(Reason why) const { return {code, why}; }
 
   absl::StatusCode code;
+  Reason reason = Reason::kOther;
 };
+
+// Makes errors with the code and the reason of `error`.
+inline ErrorMaker Like(const absl::Status& error) { return {error.code(), ReasonOf(error)}; }
 
 // Named after the Kubernetes `Status` reasons that they become.
 // NOLINTBEGIN(readability-identifier-naming): they are called like functions.
@@ -43,13 +82,23 @@ inline std::string_view MessageOf(const absl::Status& status) {
 // Puts "context: " before an error's message.
 inline absl::Status WithContext(std::string_view context, const absl::Status& status) {
   if (status.ok()) return status;
-  return ErrorMaker{status.code()}("{}: {}", context, MessageOf(status));
+  return Like(status)("{}: {}", context, MessageOf(status));
 }
 
 template <typename T>
 absl::StatusOr<T> WithContext(std::string_view context, absl::StatusOr<T> result) {
   if (result.ok()) return result;
   return WithContext(context, result.status());
+}
+
+// Turns whatever `work` throws into an error. A source's reply must never end the process.
+template <typename Work>
+auto CatchAll(Work work) -> decltype(work()) {
+  try {
+    return work();
+  } catch (const std::exception& thrown) {
+    return Unavailable("the adapter could not handle its reply ({})", thrown.what());
+  }
 }
 
 }  // namespace usage_adapter
@@ -65,3 +114,15 @@ absl::StatusOr<T> WithContext(std::string_view context, absl::StatusOr<T> result
   if (!result_##line.ok()) return result_##line.status(); \
   target = *std::move(result_##line)
 // NOLINTEND(bugprone-macro-parentheses)
+
+// States what the code has made sure of, whatever its input. The sanitizers' and the fuzzer's
+// builds check it. Those need NDEBUG to match Debian's libraries, which is why this is not
+// `assert`.
+#ifdef _GLIBCXX_ASSERTIONS
+#define INVARIANT(condition) \
+  ((condition)               \
+       ? void()              \
+       : (fmt::print(stderr, "{}:{}: not {}\n", __FILE__, __LINE__, #condition), std::abort()))
+#else
+#define INVARIANT(condition) static_cast<void>(sizeof(bool(condition)))
+#endif

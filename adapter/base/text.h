@@ -25,6 +25,9 @@ std::string ListSome(std::vector<std::string> words);
 // Outside text made fit for a message: one line, cut short if it is long.
 std::string Excerpt(std::string_view text, size_t most = 300);
 
+// A string in double quotes, with C's escapes.
+std::string Quoted(const std::string& text);
+
 size_t EditDistance(std::string_view from, std::string_view to);
 
 // The candidate that takes the fewest edits to reach from `word`.

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <compare>
+#include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +12,56 @@
 #include "base/status.h"
 
 namespace usage_adapter {
+
+// A time on the monotonic clock, which nobody can set. Ages, timeouts and lifetimes are measured
+// between these. An absl::Time is on a wall clock, ours or another machine's, and is only for what
+// is read, shown or stored. Arithmetic saturates at the two infinities.
+class Instant {
+ public:
+  constexpr Instant() = default;
+  static constexpr Instant FromMillis(int64_t millis) { return Instant(millis * kPerMilli); }
+  static constexpr Instant InfinitePast() { return Instant(std::numeric_limits<int64_t>::min()); }
+  static constexpr Instant InfiniteFuture() { return Instant(std::numeric_limits<int64_t>::max()); }
+
+  // The origin is arbitrary, so this is only for packing. It rounds down.
+  int64_t Millis() const { return nanos_ / kPerMilli - (nanos_ % kPerMilli < 0 ? 1 : 0); }
+
+  Instant operator+(absl::Duration more) const {
+    return Instant(absl::ToInt64Nanoseconds(SinceOrigin() + more));
+  }
+  Instant operator-(absl::Duration less) const { return *this + -less; }
+  absl::Duration operator-(Instant earlier) const { return SinceOrigin() - earlier.SinceOrigin(); }
+  auto operator<=>(const Instant&) const = default;
+
+ private:
+  static constexpr int64_t kPerMilli = 1'000'000;
+
+  constexpr explicit Instant(int64_t nanos) : nanos_(nanos) {}
+  absl::Duration SinceOrigin() const {
+    if (*this == InfinitePast()) return -absl::InfiniteDuration();
+    return *this == InfiniteFuture() ? absl::InfiniteDuration() : absl::Nanoseconds(nanos_);
+  }
+
+  int64_t nanos_ = 0;
+};
+
+// The most that another machine's clock may be ahead of ours. A sample from further ahead would
+// look fresh for too long.
+inline constexpr absl::Duration kClockSkew = absl::Minutes(1);
+
+// Both clocks, read together. Until the wall clock is set, every Moment converts alike, so two of
+// another machine's times compare after conversion exactly as they did before.
+struct Moment {
+  Instant InstantOf(absl::Time time) const { return instant + (time - wall); }
+  absl::Time WallOf(Instant time) const { return wall + (time - instant); }
+  Moment operator+(absl::Duration more) const { return {instant + more, wall + more}; }
+  bool WasSetSince(const Moment& earlier) const {
+    return InstantOf(earlier.wall) != earlier.instant;
+  }
+
+  Instant instant{};
+  absl::Time wall{};
+};
 
 // `first`, doubled for each failure after the first, but at most `most`.
 absl::Duration Backoff(int failures, absl::Duration first, absl::Duration most);

@@ -9,24 +9,6 @@
 #include "model/catalogue.h"
 
 namespace usage_adapter {
-namespace {
-
-ObservedPod Observe(Json object) {
-  ObservedPod observed{DecodePod(object)};
-  if (object["status"]["phase"].String() != "Pending") return observed;
-  absl::Time since = observed.pod.created;
-  for (const Json condition : object["status"]["conditions"].Items()) {
-    if (condition["type"].String() != "PodScheduled" || condition["status"].String() == "True") {
-      continue;
-    }
-    observed.pending_reason = condition["message"].String();
-    since = std::min(since, ParseRfc3339(condition["lastTransitionTime"].String()).value_or(since));
-  }
-  observed.pending_since = since;
-  return observed;
-}
-
-}  // namespace
 
 absl::StatusOr<JsonDocument> ClusterReader::Get(const std::string& path) const {
   return api_.Get(path, {}, absl::Seconds(30), {});
@@ -56,35 +38,27 @@ absl::StatusOr<std::vector<Manifest>> ClusterReader::ScaledObjects(
   return std::move(file.scaled_objects);
 }
 
-absl::StatusOr<std::vector<ObservedPod>> ClusterReader::PodsOf(const Manifest& hpa) const {
-  const std::string namespace_name = TextAt(hpa, "metadata.namespace");
-  const nlohmann::json json = hpa;
-  ASSIGN_OR_RETURN(const Scale scale,
-                   ScaleReader(api_).Read(namespace_name, DecodeHpa(Json(&json)).target, {}));
+absl::StatusOr<std::vector<Pod>> ClusterReader::PodsOf(const std::string& namespace_name,
+                                                       const WorkloadRef& workload,
+                                                       const Moment& now) const {
+  ASSIGN_OR_RETURN(const Scale scale, ScaleReader(api_).Read(namespace_name, workload, {}));
   ASSIGN_OR_RETURN(const JsonDocument list,
                    Get(fmt::format("/api/v1/namespaces/{}/pods?labelSelector={}", namespace_name,
                                    UrlEscape(scale.selector.ToString()))));
-  std::vector<ObservedPod> pods;
-  for (const Json object : list["items"].Items()) pods.push_back(Observe(object));
-  std::erase_if(
-      pods, [&](const ObservedPod& one) { return !one.pod.IsLive() || scale.spec_replicas == 0; });
+  std::vector<Pod> pods;
+  for (const Json object : list["items"].Items()) pods.push_back(DecodePod(object, now));
+  std::erase_if(pods, [&](const Pod& pod) { return !pod.IsLive() || scale.spec_replicas == 0; });
   return pods;
 }
 
 absl::StatusOr<JsonDocument> ClusterReader::ReadMetric(const MetricRequest& request,
                                                        bool explain) const {
   absl::StatusOr<JsonDocument> reply =
-      Get(fmt::format("/apis/{}/{}/namespaces/{}/{}?labelSelector={}{}", kApiGroup, kApiVersion,
-                      request.namespace_name, UrlEscape(request.metric),
+      Get(fmt::format("/apis/{}/{}/namespaces/{}/{}?labelSelector={}{}", kExternalMetrics.name,
+                      kExternalMetrics.version, request.namespace_name, UrlEscape(request.metric),
                       UrlEscape(request.selector), explain ? "&explain=true" : ""));
-  // KubeError puts the server's words in brackets.
-  const std::string_view message = MessageOf(reply.status());
-  const size_t open = message.find('(');
-  if (!message.starts_with("the API server answered") || open == std::string_view::npos) {
-    return reply;
-  }
-  return ErrorMaker{reply.status().code()}("{}",
-                                           message.substr(open + 1, message.size() - open - 2));
+  if (reply.ok()) return reply;
+  return InServersWords(reply.status());
 }
 
 absl::StatusOr<bool> ClusterReader::IsAllowed(const std::string& user,

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,11 +7,9 @@
 #include "check/manifest.h"
 #include "check/rules.h"
 #include "kube/client/kube_api.h"
+#include "model/answer.h"
 #include "model/workloads.h"
-#include "query/answer.h"
-#include "query/world.h"
-
-// Each source's reachability, credentials and freshness.
+#include "snapshots/world.h"
 
 namespace usage_adapter {
 
@@ -23,13 +20,6 @@ struct Permission {
   std::string resource{};
   std::string name{};
   std::string namespace_name{};
-};
-
-struct ObservedPod {
-  Pod pod{};
-  // Since when, and why, if it is Pending.
-  std::optional<absl::Time> pending_since{};
-  std::string pending_reason{};
 };
 
 // What the doctor asks of the API server. It changes nothing there.
@@ -43,8 +33,9 @@ class ClusterReader {
   absl::StatusOr<std::vector<Manifest>> Hpas(const std::string& namespace_name) const;
   // NotFound where KEDA is not installed.
   absl::StatusOr<std::vector<Manifest>> ScaledObjects(const std::string& namespace_name) const;
-  // NotFound if the HPA's workload does not exist.
-  absl::StatusOr<std::vector<ObservedPod>> PodsOf(const Manifest& hpa) const;
+  // Its live pods. NotFound if the workload does not exist.
+  absl::StatusOr<std::vector<Pod>> PodsOf(const std::string& namespace_name,
+                                          const WorkloadRef& workload, const Moment& now) const;
   // Through the APIService, as an HPA asks. An error has the adapter's words alone.
   absl::StatusOr<JsonDocument> ReadMetric(const MetricRequest& request, bool explain = false) const;
   absl::StatusOr<JsonDocument> Get(const std::string& path) const;
@@ -72,7 +63,7 @@ struct Install {
 Install CheckInstall(const ClusterReader& cluster, Diagnosis& diagnosis);
 
 struct WorkloadContext {
-  absl::Time now{};
+  Moment now{};
   // How long a pod may be Pending, or Ready without a sample.
   absl::Duration grace{};
   // Whether reads through the APIService reach a working usage-adapter.
@@ -80,8 +71,10 @@ struct WorkloadContext {
 };
 
 // What only the cluster shows of an HPA: its workload, its pods, and the answer that it gets.
-void CheckWorkload(const ClusterReader& cluster, const Manifest& hpa, const CheckedHpa& checked,
+void CheckWorkload(const ClusterReader& cluster, const CheckedHpa& checked,
                    const WorkloadContext& context, Diagnosis& diagnosis);
+
+// These two check each source's reachability, credentials and freshness.
 
 // From sources that have just been polled.
 void CheckPolledSources(const World& world, Diagnosis& diagnosis);

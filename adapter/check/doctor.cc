@@ -6,16 +6,11 @@
 #include "check/rules.h"
 
 namespace usage_adapter {
-
 namespace {
 
 // Only its refusal of the name itself shows that the running adapter lacks a metric.
 bool RunningAdapterHas(const ClusterReader& cluster, const MetricRequest& request) {
-  if (!IsConfigurable(request.metric)) return false;
-  const absl::Status refusal = cluster.ReadMetric(request).status();
-  const std::string_view message = MessageOf(refusal);
-  return !message.starts_with("there is no metric") &&
-         message.find("passthrough.prefixes") == std::string_view::npos;
+  return IsConfigurable(request.metric) && !IsOfUnknownName(cluster.ReadMetric(request).status());
 }
 
 void CheckScaledObjects(const ClusterReader& cluster, const std::string& namespace_name,
@@ -32,11 +27,12 @@ void CheckScaledObjects(const ClusterReader& cluster, const std::string& namespa
 }  // namespace
 
 absl::Status DiagnoseFile(const std::string& text, const std::string& path,
-                          const std::optional<QueryOptions>& options, Diagnosis& diagnosis) {
+                          const std::optional<AnswerOptions>& options, Diagnosis& diagnosis) {
   ASSIGN_OR_RETURN(const ManifestFile file, ReadManifests(text, path));
   const size_t before = diagnosis.findings.size();
-  const HpaContext context{
-      .options = options.value_or(QueryOptions()), .file = path, .configured = options.has_value()};
+  const HpaContext context{.options = options.value_or(AnswerOptions()),
+                           .file = path,
+                           .configured = options.has_value()};
   if (file.hpas.empty() && file.scaled_objects.empty()) {
     diagnosis.notes.push_back(path + " holds no HorizontalPodAutoscaler or ScaledObject.");
   }
@@ -73,7 +69,7 @@ absl::Status DiagnoseCluster(KubeApi& api, const ClusterCheckOptions& options,
       diagnosis.notes.push_back(
           fmt::format("Namespace {} has no HPA, or does not exist.", options.namespace_name));
     }
-    HpaContext context{.options = options.query.value_or(QueryOptions()),
+    HpaContext context{.options = options.query.value_or(AnswerOptions()),
                        .owns_group = install.ours,
                        .configured = options.query.has_value()};
     if (!context.configured && install.answers) {
@@ -88,8 +84,7 @@ absl::Status DiagnoseCluster(KubeApi& api, const ClusterCheckOptions& options,
                        "The HPA shows <unknown> and holds.",
                        "write a ScaledObject in its place (docs/keda.md)"});
       }
-      CheckWorkload(cluster, hpa, checked, {options.now, options.grace, install.answers},
-                    diagnosis);
+      CheckWorkload(cluster, checked, {options.now, options.grace, install.answers}, diagnosis);
     }
     if (!install.answers && !hpas.empty()) {
       diagnosis.notes.emplace_back(

@@ -1,27 +1,33 @@
+// What `check` finds. The rules of rules.h need only a manifest, and correct it where they can.
+// Those of cluster_rules.h ask the cluster and the running adapter. They read HPAs and pods as the
+// watches do, and ask query/ and hpa/ what the adapter would make of a request, so a finding cannot
+// disagree with an answer.
+
 #pragma once
 
 #include <string>
 
 #include "check/finding.h"
+#include "hpa/hpa.h"
 #include "kube/client/kube_api.h"
-#include "query/world.h"
+#include "snapshots/world.h"
 
 namespace usage_adapter {
 
 // Adds what is wrong with the HPAs and ScaledObjects in a file's text. An error means that it
 // cannot be read at all. `options` are absent without a config.
 absl::Status DiagnoseFile(const std::string& text, const std::string& path,
-                          const std::optional<QueryOptions>& options, Diagnosis& diagnosis);
+                          const std::optional<AnswerOptions>& options, Diagnosis& diagnosis);
 
 struct ClusterCheckOptions {
   bool install = true;
   bool hpas = true;
   // Empty for all.
   std::string namespace_name{};
-  absl::Time now{};
+  Moment now{};
   absl::Duration grace{};
   // Absent without a config.
-  std::optional<QueryOptions> query{};
+  std::optional<AnswerOptions> query{};
   // The sources, just polled; null to ask the running adapter about them.
   const World* polled = nullptr;
 };

@@ -61,8 +61,9 @@ absl::Status CheckHpaRbac(const ClusterReader& cluster, Diagnosis& diagnosis) {
     users.emplace_back("system:vpa-recommender");
   }
   for (const std::string& user : users) {
-    ASSIGN_OR_RETURN(const bool allowed,
-                     cluster.IsAllowed(user, {"list", std::string(kApiGroup), "gpu_duty_cycle"}));
+    ASSIGN_OR_RETURN(
+        const bool allowed,
+        cluster.IsAllowed(user, {"list", std::string(kExternalMetrics.name), "gpu_duty_cycle"}));
     if (allowed) continue;
     diagnosis.Add(
         user,
@@ -71,7 +72,7 @@ absl::Status CheckHpaRbac(const ClusterReader& cluster, Diagnosis& diagnosis) {
              "kubectl create clusterrole read-external-metrics --verb=list --resource='*.{}' && "
              "kubectl create clusterrolebinding read-external-metrics "
              "--clusterrole=read-external-metrics --user={}",
-             kApiGroup, user)});
+             kExternalMetrics.name, user)});
   }
   return absl::OkStatus();
 }
@@ -84,10 +85,10 @@ bool ListsOurMetrics(const JsonDocument& discovery) {
 
 Install CheckApiService(const ClusterReader& cluster, const ApiService& registered,
                         Diagnosis& diagnosis) {
-  const std::string subject = fmt::format("APIService {}", kApiServiceName);
+  const std::string subject = fmt::format("APIService {}", kExternalMetrics.ApiServiceName());
   const ServiceRef& service = registered.service;
   const absl::StatusOr<JsonDocument> discovery =
-      cluster.Get(fmt::format("/apis/{}/{}", kApiGroup, kApiVersion));
+      cluster.Get("/apis/" + kExternalMetrics.GroupVersion());
   const bool ours = discovery.ok() ? ListsOurMetrics(*discovery)
                                    : registered.made_by_usage_adapter ||
                                          service.name.find("usage-adapter") != std::string::npos;
@@ -98,8 +99,9 @@ Install CheckApiService(const ClusterReader& cluster, const ApiService& register
   }
   if (!ours) {
     diagnosis.Add(
-        subject, {"api-service-taken", fmt::format("it belongs to {}.", registered.DescribeOwner()),
-                  "HPAs get that adapter's answers, and none of ours.", ChoicesWhenTaken()});
+        subject,
+        {"api-service-taken", fmt::format("it belongs to {}.", registered.DescribeOwner()),
+         "HPAs get that adapter's answers, and none of ours.", ChoicesWhenTaken(kExternalMetrics)});
     return {};
   }
   if (registered.skips_verification) {
@@ -125,7 +127,7 @@ Install CheckApiService(const ClusterReader& cluster, const ApiService& register
   absl::Status read = discovery.status();
   if (const absl::Status metric =
           cluster.ReadMetric({service.namespace_name, "node_gpu_duty_cycle"}).status();
-      MessageOf(metric).find("Review failed") != std::string_view::npos) {
+      ReasonOf(metric) == Reason::kReviewFailed) {
     read.Update(metric);
   }
   if (read.ok()) return {.ours = true, .answers = true};
@@ -156,17 +158,18 @@ Install CheckInstall(const ClusterReader& cluster, Diagnosis& diagnosis) {
       diagnosis.notes.push_back(fmt::format("{} was not checked: {}.", what, MessageOf(failure)));
     }
   };
-  const absl::StatusOr<std::optional<ApiService>> read = ApiService::Read(cluster.api(), {});
+  const absl::StatusOr<std::optional<ApiService>> read =
+      ApiService::Read(cluster.api(), kExternalMetrics, {});
   if (!read.ok()) {
     note("The APIService", read.status());
     const absl::StatusOr<JsonDocument> discovery =
-        cluster.Get(fmt::format("/apis/{}/{}", kApiGroup, kApiVersion));
+        cluster.Get("/apis/" + kExternalMetrics.GroupVersion());
     const bool ours = discovery.ok() && ListsOurMetrics(*discovery);
     return {ours, ours};
   }
   const std::optional<ApiService>& registered = *read;
   if (!registered) {
-    diagnosis.Add(fmt::format("APIService {}", kApiServiceName),
+    diagnosis.Add(fmt::format("APIService {}", kExternalMetrics.ApiServiceName()),
                   {"no-api-service", "it does not exist.", kAllHold,
                    "install the chart with apiService.create=true (docs/gke.md). If it is "
                    "installed, the adapter's log says why it has not registered"});

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "config/yaml_documents.h"
+#include "kube/watch/decode.h"
 
 namespace usage_adapter {
 namespace {
@@ -104,7 +105,29 @@ void Emit(const Manifest& value, YAML::Emitter& out) {
   }
 }
 
+// Every scalar becomes the text that was written, since YAML lets a name or a quantity be a number.
+// NOLINTNEXTLINE(misc-no-recursion): no manifest that was read is deep.
+nlohmann::json AsText(const Manifest& value) {
+  if (value.is_null()) return nullptr;
+  if (!value.is_structured()) return TextAt(value, "");
+  nlohmann::json json = value.is_array() ? nlohmann::json::array() : nlohmann::json::object();
+  for (const auto& [key, member] : value.items()) {
+    (value.is_array() ? json.emplace_back() : json[key]) = AsText(member);
+  }
+  return json;
+}
+
 }  // namespace
+
+Hpa ModelOf(const Manifest& hpa) {
+  const nlohmann::json json = AsText(hpa);
+  return DecodeHpa(Json(&json), {});
+}
+
+HpaMetric ModelOfExternal(const Manifest& external) {
+  const nlohmann::json json = AsText(external);
+  return DecodeHpaMetric(Json(&json), MetricType::kExternal);
+}
 
 absl::StatusOr<ManifestFile> ReadManifests(const std::string& text, const std::string& path) {
   ManifestFile file;

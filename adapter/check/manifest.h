@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/status.h"
+#include "model/workloads.h"
 
 namespace usage_adapter {
 
@@ -21,6 +22,10 @@ struct ManifestFile {
 
 // Reads any YAML or JSON documents and Lists. An error names `path` and the line.
 absl::StatusOr<ManifestFile> ReadManifests(const std::string& text, const std::string& path);
+
+// These read an HPA, and what stands under one of its metrics' `external`, as the watches do.
+Hpa ModelOf(const Manifest& hpa);
+HpaMetric ModelOfExternal(const Manifest& external);
 
 // Without what the API server adds, so that it can be applied.
 std::string ToApplicableYaml(Manifest manifest);

@@ -29,9 +29,9 @@ bool IsMisspellingOf(std::string_view name, const Metric& metric) {
 }
 
 void CheckFollowsLoad(const Metric& metric, std::vector<Finding>& findings) {
-  if (metric.measure != Measure::kMemoryUsage) return;
+  if (metric.follows_load) return;
   findings.push_back(
-      {"memory-metric", "the HPA scales on gpu_memory_usage.",
+      {"memory-metric", fmt::format("the HPA scales on {}.", metric.name),
        "Servers that reserve GPU memory at start, such as vLLM and TGI, never lower it, so the "
        "HPA would not scale down.",
        "use gpu_duty_cycle, unless this workload's memory follows its load",

@@ -3,10 +3,10 @@
 namespace usage_adapter {
 namespace {
 
-void Judge(const Manifest& metric, const HpaContext& context, ListedMetric& listed) {
-  QueryOptions allowing_all = context.options;
+void Judge(const HpaMetric& metric, const HpaContext& context, ListedMetric& listed) {
+  AnswerOptions allowing_all = context.options;
   allowing_all.catalogue.PassThrough({""});
-  const MetricRequest request = RequestOf(metric, listed.namespace_name);
+  const MetricRequest request{listed.namespace_name, metric.name, metric.selector.ToString()};
   const absl::StatusOr<const Metric*> known = allowing_all.catalogue.Find(request.metric);
   const bool configured =
       context.options.catalogue.Find(request.metric).ok() || context.is_served(request);
@@ -18,9 +18,10 @@ void Judge(const Manifest& metric, const HpaContext& context, ListedMetric& list
   }
 
   const bool googles = request.metric.find('|') != std::string::npos;
-  const absl::Status refusal = RefusalOf(request, allowing_all);
+  const absl::Status refusal =
+      Plan::Make(listed.namespace_name, metric.name, metric.selector, allowing_all).status();
   listed.served = configured && refusal.ok();
-  listed.changes = googles && (*known)->subject == Subject::kGpus;
+  listed.changes = googles && (*known)->HasSeries();
   if (!configured) listed.prefix = GooglePrefixOf(request.metric);
   if (!refusal.ok()) {
     listed.note = MessageOf(refusal);
@@ -34,23 +35,14 @@ void Judge(const Manifest& metric, const HpaContext& context, ListedMetric& list
 
 }  // namespace
 
-bool IsKedas(const Manifest& hpa) {
-  const Manifest& owners = At(hpa, "metadata.ownerReferences");
-  return std::any_of(owners.begin(), owners.end(),
-                     [](const Manifest& owner) { return TextAt(owner, "kind") == "ScaledObject"; });
-}
-
-void ListMetricsOf(const Manifest& hpa, const HpaContext& context, Diagnosis& diagnosis) {
-  for (const Manifest& entry : At(hpa, "spec.metrics")) {
-    ListedMetric listed{.namespace_name = TextAt(hpa, "metadata.namespace"),
-                        .hpa = TextAt(hpa, "metadata.name"),
-                        .metric = TextAt(entry, "external.metric.name")};
-    if (listed.metric.empty()) continue;
-    if (listed.namespace_name.empty()) listed.namespace_name = "default";
-    if (IsKedas(hpa)) {
+void ListMetricsOf(const CheckedHpa& checked, const HpaContext& context, Diagnosis& diagnosis) {
+  for (const HpaMetric& metric : checked.hpa.metrics) {
+    if (metric.source != MetricType::kExternal || metric.name.empty()) continue;
+    ListedMetric listed{checked.namespace_name, checked.hpa.name, metric.name};
+    if (!checked.hpa.scaled_object.empty()) {
       listed.note = "only KEDA can serve it, so leave the APIService with KEDA";
     } else {
-      Judge(At(entry, "external.metric"), context, listed);
+      Judge(metric, context, listed);
     }
     diagnosis.metrics.push_back(std::move(listed));
   }

@@ -8,19 +8,12 @@
 
 #include "check/finding.h"
 #include "check/manifest.h"
-#include "model/catalogue.h"
-#include "query/answer.h"
-#include "query/parsed_request.h"
-#include "query/world.h"
-
-// Rules for the choice of metric, by an HPA or by a KEDA trigger.
-
-// Rules for an external metric's target. Each corrects `external` where it can.
+#include "hpa/hpa.h"
 
 namespace usage_adapter {
 
 struct HpaContext {
-  QueryOptions options{};
+  AnswerOptions options{};
   // This adapter has the APIService, so a metric that it lacks is served by nobody.
   bool owns_group = false;
   // The file that the HPA is from, if any.
@@ -36,8 +29,11 @@ std::string SubjectOf(std::string_view kind, const Manifest& object, const HpaCo
 
 // One of our metrics, as an HPA asks for it.
 struct HpaRequest {
-  MetricRequest request{};
-  const Metric* metric = nullptr;
+  MetricRequest Request() const { return {plan.namespace_name, name, plan.selector.ToString()}; }
+
+  Plan plan{};
+  // The metric's name, as the controller sends it.
+  std::string name{};
   // It would be, for a workload that its selector matches.
   bool bound = false;
   bool average_value = false;
@@ -47,7 +43,8 @@ struct HpaRequest {
 
 struct CheckedHpa {
   std::string subject{};
-  std::string name{};
+  std::string namespace_name{};
+  Hpa hpa{};
   std::vector<HpaRequest> requests{};
 };
 
@@ -73,43 +70,27 @@ bool IsMisspellingOf(std::string_view name, const Metric& metric);
 
 void CheckFollowsLoad(const Metric& metric, std::vector<Finding>& findings);
 
-// Checks, and corrects where it can, the selector under an external metric's `metric`: first as
-// the HPA controller does, then as the adapter does. Nothing if the request would still be refused.
-std::optional<ParsedRequest> CheckSelector(Manifest& metric, const std::string& namespace_name,
-                                           const QueryOptions& options,
-                                           std::vector<Finding>& findings);
-
-// The selector as the controller sends it.
-std::string SelectorText(const Manifest& selector);
+// Checks, and corrects where it can, the selector of an external metric: first as the HPA
+// controller does, then as the adapter does. Nothing if the request would still be refused.
+std::optional<HpaRequest> CheckSelector(Manifest& external, const std::string& namespace_name,
+                                        const HpaContext& context, std::vector<Finding>& findings);
 
 // Removes every term on `key`.
 void RemoveTerms(Manifest& metric, const std::string& key);
 
-// What an HPA with this `metric` asks.
-MetricRequest RequestOf(const Manifest& metric, const std::string& namespace_name);
-
-// Why the adapter would refuse a request whatever the data, or OK.
-absl::Status RefusalOf(const MetricRequest& request, const QueryOptions& options);
-
-// Its type and its number. `metric` is null if it is another adapter's.
+// Checks a target's type and number, and corrects them where it can. `metric` is null if it is
+// another adapter's.
 void CheckTarget(Manifest& external, const Metric* metric, double scale_up_tolerance,
                  std::vector<Finding>& findings);
 
 // Warns of a target that is valid, but cannot be what was meant.
-void CheckTargetMakesSense(double target, const Metric& metric, double scale_up_tolerance,
-                           std::vector<Finding>& findings);
+void CheckTargetMakesSense(double target, TargetFault fault, std::vector<Finding>& findings);
 
 // An HPA adds up the items that it gets, so each shape of answer suits one target type.
-void CheckAnswerShape(Manifest& external, const ParsedRequest& request, const QueryOptions& options,
-                      std::vector<Finding>& findings);
-
-// Whether the answer is shaped for the HPA that asks.
-bool IsBound(const ParsedRequest& request, const QueryOptions& options);
-
-bool IsKedas(const Manifest& hpa);
+void CheckAnswerShape(Manifest& external, const HpaRequest& asked, std::vector<Finding>& findings);
 
 // Lists what would become of each of the HPA's external metrics if this adapter had the APIService.
-void ListMetricsOf(const Manifest& hpa, const HpaContext& context, Diagnosis& diagnosis);
+void ListMetricsOf(const CheckedHpa& checked, const HpaContext& context, Diagnosis& diagnosis);
 
 // Judges those of a ScaledObject's triggers whose address or metric looks like ours.
 void CheckScaledObject(const Manifest& scaled_object, const HpaContext& context,

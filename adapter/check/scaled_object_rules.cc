@@ -1,5 +1,5 @@
 #include "check/rules.h"
-#include "query/trigger_metadata.h"
+#include "hpa/hpa.h"
 
 namespace usage_adapter {
 namespace {
@@ -10,11 +10,11 @@ Finding Refused(const char* id, const absl::Status& refusal, const char* fix) {
   return {id, fmt::format("{}.", MessageOf(refusal)), kTriggerFails, fix};
 }
 
-void CheckTriggerShape(const Manifest& trigger, const ParsedRequest& request,
-                       const QueryOptions& options, std::vector<Finding>& findings) {
-  const Metric& metric = *request.metric;
-  if (!metric.IsPercentage() || IsBound(request, options)) return;
-  if (!request.by.empty() || (metric.lists_pods && !request.reducer)) {
+void CheckTriggerShape(const Manifest& trigger, const Plan& plan, const AnswerOptions& options,
+                       std::vector<Finding>& findings) {
+  const Metric& metric = *plan.metric;
+  if (!metric.IsPercentage() || IsBindable(plan, options)) return;
+  if (!plan.by.empty()) {
     findings.push_back(
         {"bad-selector",
          fmt::format("the selector gives several items of {}, and KEDA takes one.", metric.name),
@@ -31,31 +31,30 @@ void CheckTriggerShape(const Manifest& trigger, const ParsedRequest& request,
   }
 }
 
-// Null if nothing more can be said of the trigger.
-const Metric* CheckTriggerMetric(const MetricRequest& request, const HpaContext& context,
-                                 std::vector<Finding>& findings) {
-  const absl::StatusOr<const Metric*> metric = context.options.catalogue.Find(request.metric);
-  if (!metric.ok()) {
+// Nothing if no more can be said of the trigger.
+std::optional<Plan> CheckTriggerRequest(const MetricRequest& request, const HpaContext& context,
+                                        std::vector<Finding>& findings) {
+  absl::StatusOr<Plan> plan = Plan::Make(request, context.options);
+  if (plan.ok()) return *std::move(plan);
+  if (IsOfUnknownName(plan.status())) {
     const Metric& nearest = NearestMetric(request.metric, context.options.catalogue);
     if (IsMisspellingOf(request.metric, nearest)) {
       findings.push_back({"misspelt-metric",
                           fmt::format("usage-adapter has no metric \"{}\".", request.metric),
                           kTriggerFails, fmt::format("write metric: {}", nearest.name)});
-      return nullptr;
+      return std::nullopt;
     }
-    Finding finding = Refused("unserved-metric", metric.status(),
+    Finding finding = Refused("unserved-metric", plan.status(),
                               "correct the name, or give check the adapter's --config");
     if (!context.configured && IsConfigurable(request.metric)) {
       finding.severity = Finding::Severity::kWarning;
     }
     findings.push_back(std::move(finding));
-    return nullptr;
+    return std::nullopt;
   }
-  const absl::Status refusal = RefusalOf(request, context.options);
-  if (refusal.ok()) return *metric;
   findings.push_back(
-      Refused("bad-selector", refusal, "correct or remove that term of the selector"));
-  return nullptr;
+      Refused("bad-selector", plan.status(), "correct or remove that term of the selector"));
+  return std::nullopt;
 }
 
 bool IsExternal(const Manifest& trigger) {
@@ -94,24 +93,21 @@ std::vector<Finding> CheckTrigger(const Manifest& trigger, const std::string& na
   }
   const absl::StatusOr<TriggerMetadata> read = TriggerMetadata::From(metadata);
   if (!read.ok()) {
-    const bool has_its_keys = metadata.contains("metric") && CheckTriggerKeys(metadata).ok();
-    findings.push_back(Refused(has_its_keys ? "bad-target" : "bad-trigger", read.status(),
-                               "correct the trigger's metadata"));
+    findings.push_back(
+        Refused(ReasonOf(read.status()) == Reason::kBadTarget ? "bad-target" : "bad-trigger",
+                read.status(), "correct the trigger's metadata"));
     return findings;
   }
 
-  const MetricRequest request{namespace_name, read->metric, read->selector};
-  const Metric* metric = CheckTriggerMetric(request, context, findings);
-  if (metric == nullptr) return findings;
-  if (const absl::Status target = CheckTriggerTarget(*metric, read->target); !target.ok()) {
+  const std::optional<Plan> plan =
+      CheckTriggerRequest({namespace_name, read->metric, read->selector}, context, findings);
+  if (!plan) return findings;
+  if (const absl::Status target = read->CheckTarget(*plan->metric); !target.ok()) {
     findings.push_back(Refused("bad-target", target, "correct the trigger's target"));
-  } else {
-    CheckTargetMakesSense(read->target, *metric, Hpa::kDefaultTolerance, findings);
   }
-  CheckFollowsLoad(*metric, findings);
-  if (const auto parsed = ParsedRequest::Parse(request, context.options); parsed.ok()) {
-    CheckTriggerShape(trigger, *parsed, context.options, findings);
-  }
+  CheckTargetMakesSense(read->target, JudgeTarget(read->target, plan->metric), findings);
+  CheckFollowsLoad(*plan->metric, findings);
+  CheckTriggerShape(trigger, *plan, context.options, findings);
   return findings;
 }
 

@@ -4,10 +4,8 @@
 
 #include "base/text.h"
 #include "check/rules.h"
-#include "kube/watch/decode.h"
+#include "hpa/hpa.h"
 #include "model/selector.h"
-#include "passthrough/google_filter.h"
-#include "query/query.h"
 
 namespace usage_adapter {
 namespace {
@@ -105,11 +103,13 @@ void CheckAsController(Manifest& metric, std::vector<Finding>& findings) {
 }
 
 // Tries the keys that were probably meant, in place of each of matchLabels that is refused.
-std::string RenameKeys(Manifest& metric, MetricRequest request, const QueryOptions& options) {
+std::string RenameKeys(Manifest& metric, const std::string& namespace_name,
+                       const AnswerOptions& options) {
   if (!At(metric, "selector.matchLabels").is_object()) return "";
   const auto refusal = [&](const std::string& key, const Manifest& value) {
-    request.selector = key + "=" + TextAt(value, "");
-    return RefusalOf(request, options);
+    Selector selector({{key, Operator::kIn, {TextAt(value, "")}}});
+    return Plan::Make(namespace_name, TextAt(metric, "name"), std::move(selector), options)
+        .status();
   };
   const std::vector<std::string> keys = Split(
       "source by reduce window deployment statefulset container pod node instance_id gpu model "
@@ -132,41 +132,35 @@ std::string RenameKeys(Manifest& metric, MetricRequest request, const QueryOptio
 
 }  // namespace
 
-std::string SelectorText(const Manifest& selector) {
-  const nlohmann::json json = selector;
-  return DecodeSelector(Json(&json)).ToString();
-}
-
-MetricRequest RequestOf(const Manifest& metric, const std::string& namespace_name) {
-  return {namespace_name, TextAt(metric, "name"), SelectorText(At(metric, "selector"))};
-}
-
-absl::Status RefusalOf(const MetricRequest& request, const QueryOptions& options) {
-  ASSIGN_OR_RETURN(const Metric* metric, CheckRequest(request, options));
-  if (metric->subject != Subject::kPassThrough) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const Selector selector, ParseSelector(request.selector, options));
-  return GoogleQuery::From(request.metric, selector).status();
-}
-
-std::optional<ParsedRequest> CheckSelector(Manifest& metric, const std::string& namespace_name,
-                                           const QueryOptions& options,
-                                           std::vector<Finding>& findings) {
-  const auto request = [&] { return RequestOf(metric, namespace_name); };
+std::optional<HpaRequest> CheckSelector(Manifest& external, const std::string& namespace_name,
+                                        const HpaContext& context, std::vector<Finding>& findings) {
+  Manifest& metric = external["metric"];
   CheckAsController(metric, findings);
   std::vector<Finding> remaining;
   CheckAsController(metric, remaining);
-  if (!remaining.empty() || !options.catalogue.Find(request().metric).ok()) return std::nullopt;
+  if (!remaining.empty()) return std::nullopt;
 
+  const auto make_plan = [&](const AnswerOptions& options) {
+    const HpaMetric listed = ModelOfExternal(external);
+    return Plan::Make(namespace_name, listed.name, listed.selector, options);
+  };
   // Who may cross namespaces is in the adapter's config, which a real read shows.
-  const absl::Status refusal = RefusalOf(request(), options);
-  if (!refusal.ok() && !absl::IsPermissionDenied(refusal)) {
-    const std::string fix = RenameKeys(metric, request(), options);
-    findings.push_back({"bad-selector", fmt::format("{}.", MessageOf(refusal)),
+  AnswerOptions lenient = context.options;
+  lenient.cross_namespace_readers = {namespace_name};
+  absl::StatusOr<Plan> plan = make_plan(lenient);
+  if (IsOfUnknownName(plan.status())) return std::nullopt;
+  if (!plan.ok()) {
+    const std::string fix = RenameKeys(metric, namespace_name, context.options);
+    findings.push_back({"bad-selector", fmt::format("{}.", MessageOf(plan.status())),
                         "The adapter answers with a 400, so the HPA shows <unknown> and holds.",
                         fix.empty() ? "correct or remove that term of the selector" : fix});
-    if (!RefusalOf(request(), options).ok()) return std::nullopt;
+    plan = make_plan(lenient);
+    if (!plan.ok()) return std::nullopt;
   }
-  return *ParsedRequest::Parse(request(), options);
+
+  return HpaRequest{.plan = *plan,
+                    .name = Lowercase(TextAt(metric, "name")),
+                    .bound = make_plan(context.options).ok() && IsBindable(*plan, context.options)};
 }
 
 void RemoveTerms(Manifest& metric, const std::string& key) {

@@ -20,8 +20,8 @@ Finding Stale(std::string_view cause) {
           "check that whatever feeds the source still reports, or raise its maxAge"};
 }
 
-bool Says(std::string_view message, std::string_view words) {
-  return message.find(words) != std::string_view::npos;
+Finding FindingOf(const absl::Status& failure) {
+  return (ReasonOf(failure) == Reason::kStale ? Stale : Failing)(MessageOf(failure));
 }
 
 }  // namespace
@@ -30,16 +30,15 @@ void CheckPolledSources(const World& world, Diagnosis& diagnosis) {
   if (world.sources.empty()) diagnosis.Add("the config", Failing("it has no source"));
   for (const auto& source : world.sources) {
     const std::string subject = "source " + source->name;
-    const absl::Time newest = source->NewestSample();
+    const Instant newest = source->NewestSample();
     if (const absl::Status health = source->Health(); !health.ok()) {
-      diagnosis.Add(subject, Says(MessageOf(health), "maxAge") ? Stale(MessageOf(health))
-                                                               : Failing(MessageOf(health)));
-    } else if (newest == absl::InfinitePast()) {
+      diagnosis.Add(subject, FindingOf(health));
+    } else if (newest == Instant::InfinitePast()) {
       diagnosis.notes.push_back(
           subject + " answers, but has no samples. That is right if nothing uses a GPU yet.");
-    } else if (world.now - newest > source->max_age) {
+    } else if (world.now.instant - newest > source->max_age) {
       diagnosis.Add(subject, Stale(fmt::format("its newest sample is {} old, and maxAge is {}",
-                                               DescribeDuration(world.now - newest),
+                                               DescribeDuration(world.now.instant - newest),
                                                DescribeDuration(source->max_age))));
     }
   }
@@ -50,14 +49,14 @@ void CheckServedSources(const ClusterReader& cluster, Diagnosis& diagnosis) {
   for (const char* metric : {"node_gpu_duty_cycle", "queue_usage", "share_usage"}) {
     const MetricRequest request{"default", metric, "by=source"};
     const absl::Status refusal = cluster.ReadMetric(request).status();
-    const std::string_view message = MessageOf(refusal);
+
     if (absl::IsPermissionDenied(refusal)) {
-      diagnosis.notes.push_back(fmt::format("The sources were not checked: {}.", message));
+      diagnosis.notes.push_back(
+          fmt::format("The sources were not checked: {}.", MessageOf(refusal)));
       return;
     }
-    if (absl::IsUnavailable(refusal) && !Says(message, "no source is configured")) {
-      diagnosis.Add(fmt::format("the source of {}", metric),
-                    Says(message, "maxAge") ? Stale(message) : Failing(message));
+    if (absl::IsUnavailable(refusal) && ReasonOf(refusal) != Reason::kNoSource) {
+      diagnosis.Add(fmt::format("the source of {}", metric), FindingOf(refusal));
     }
     if (!refusal.ok()) continue;
     // An answer may still rest on samples from before a failure.

@@ -1,17 +1,17 @@
-#include <cmath>
 
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
 #include "check/rules.h"
+#include "hpa/hpa.h"
 #include "model/quantity.h"
-#include "query/gpu_query.h"
 
 namespace usage_adapter {
 namespace {
 
-// The controller goes by which field is set, whatever `type` says.
-bool IsAverage(const Manifest& external) { return !At(external, "target.averageValue").is_null(); }
+bool IsAverage(const Manifest& external) {
+  return ModelOfExternal(external).type == TargetType::kAverageValue;
+}
 
 std::string FieldOf(const Manifest& external) {
   return IsAverage(external) ? "averageValue" : "value";
@@ -22,9 +22,7 @@ void SetTarget(Manifest& external, bool average, const std::string& amount) {
                         {average ? "averageValue" : "value", amount}};
 }
 
-std::string AmountOf(const Manifest& external) {
-  return TextAt(external, "target." + FieldOf(external));
-}
+std::string AmountOf(const Manifest& external) { return ModelOfExternal(external).target; }
 
 std::string Retarget(Manifest& external, bool average, const std::string& amount) {
   SetTarget(external, average, amount);
@@ -58,19 +56,6 @@ void CheckType(Manifest& external, std::vector<Finding>& findings) {
   }
 }
 
-// What a bad target most likely meant.
-std::string LikelyTarget(std::string_view text, const Metric* metric) {
-  const bool has_sign = text.ends_with('%');
-  const double number =
-      ParseQuantity(Trim(text.substr(0, text.size() - (has_sign ? 1 : 0)))).value_or(0);
-  if (number <= 0) return "50";
-  if (metric == nullptr || !metric->IsPercentage()) return FormatQuantity(number);
-  const bool is_fraction = !has_sign && number < (metric->unit == Unit::kPercent ? 1 : 10);
-  const double percent = RoundHalfUp(is_fraction ? number * 100 : number);
-  return FormatQuantity(metric->unit == Unit::kPercent && percent > 100 ? 80
-                                                                        : std::max(percent, 1.0));
-}
-
 }  // namespace
 
 void CheckTarget(Manifest& external, const Metric* metric, double scale_up_tolerance,
@@ -80,36 +65,34 @@ void CheckTarget(Manifest& external, const Metric* metric, double scale_up_toler
   const std::string text = AmountOf(external);
   if (text.empty()) return;
   const double number = ParseQuantity(text).value_or(0);
-  const bool capped = metric != nullptr && metric->unit == Unit::kPercent;
+  const TargetFault fault = JudgeTarget(number, metric, scale_up_tolerance);
   const auto refuse = [&](const std::string& problem, const char* effect) {
     findings.push_back({"bad-target", problem, effect,
                         Retarget(external, IsAverage(external), LikelyTarget(text, metric))});
   };
-  if (number <= 0) {
+  if (fault == TargetFault::kNotPositive) {
     refuse(fmt::format(
                "the target \"{}\" is not a positive quantity; a percentage is written without %.",
                text),
            kApiServerRefuses);
-  } else if (metric != nullptr && metric->IsPercentage() &&
-             (number != std::floor(number) || (capped && number > 100))) {
+  } else if (fault == TargetFault::kNotWholePercent) {
     refuse(
         fmt::format("the target is {}, but {} is a whole percentage{}.", text, metric->name,
-                    capped ? " from 0 to 100" : ""),
+                    metric->unit == Unit::kPercent ? " from 0 to 100" : ""),
         metric->IsPerPod()
             ? "The adapter refuses to answer the HPA, which would else scale to one of its limits."
             : "The target is never met, so the HPA may scale to one of its limits and stay there.");
-  } else if (metric != nullptr) {
-    CheckTargetMakesSense(number, *metric, scale_up_tolerance, findings);
+  } else {
+    CheckTargetMakesSense(number, fault, findings);
   }
 }
 
-void CheckTargetMakesSense(double target, const Metric& metric, double scale_up_tolerance,
-                           std::vector<Finding>& findings) {
-  if (target == 1 && metric.IsPercentage()) {
+void CheckTargetMakesSense(double target, TargetFault fault, std::vector<Finding>& findings) {
+  if (fault == TargetFault::kOnePercent) {
     findings.push_back({"bad-target", "the target is 1, which means 1%, not the whole.",
                         "Almost any load scales the HPA to its maximum.",
                         "write the percentage, such as 80", Finding::Severity::kWarning});
-  } else if (metric.unit == Unit::kPercent && target * (1 + scale_up_tolerance) >= 100) {
+  } else if (fault == TargetFault::kUnreachable) {
     findings.push_back(
         {"unreachable-target",
          fmt::format("the target is {}, and 100 is within the HPA's tolerance of that.", target),
@@ -118,19 +101,12 @@ void CheckTargetMakesSense(double target, const Metric& metric, double scale_up_
   }
 }
 
-bool IsBound(const ParsedRequest& request, const QueryOptions& options) {
-  if (!request.metric->IsPerPod() || !options.hpa_binding) return false;
-  const absl::StatusOr<GpuQuery> query = GpuQuery::From(request, options);
-  return query.ok() && query->bindable;
-}
-
-void CheckAnswerShape(Manifest& external, const ParsedRequest& request, const QueryOptions& options,
-                      std::vector<Finding>& findings) {
-  const Metric& metric = *request.metric;
+void CheckAnswerShape(Manifest& external, const HpaRequest& asked, std::vector<Finding>& findings) {
+  const Metric& metric = *asked.plan.metric;
   const std::string amount = AmountOf(external);
-  if (amount.empty() || IsBound(request, options)) return;
-  const bool several = !request.by.empty() || (metric.lists_pods && !request.reducer);
-  const bool gpus = metric.subject == Subject::kGpus || metric.IsPerPod();
+  if (amount.empty() || asked.bound) return;
+  const bool several = !asked.plan.by.empty();
+  const bool gpus = metric.scope == Scope::kPod || metric.scope == Scope::kNode;
 
   if (IsAverage(external) && metric.IsPercentage() && (!several || !gpus)) {
     findings.push_back(

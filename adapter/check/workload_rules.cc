@@ -8,21 +8,21 @@
 namespace usage_adapter {
 namespace {
 
-using ObservedPods = std::vector<ObservedPod>;
-
 class WorkloadCheck {
  public:
   WorkloadCheck(const ClusterReader& cluster, const CheckedHpa& hpa, const WorkloadContext& context,
                 Diagnosis& diagnosis)
       : cluster_(cluster), hpa_(hpa), context_(context), diagnosis_(diagnosis) {}
 
-  void CheckPending(const ObservedPods& pods, const std::string& namespace_name) {
+  void CheckPending(const std::vector<Pod>& pods, const std::string& namespace_name) {
     std::vector<std::string> stuck;
     std::string reason;
-    for (const ObservedPod& one : pods) {
-      if (!one.pending_since || !HasLasted(*one.pending_since, one.pod.name, "Pending")) continue;
-      stuck.push_back(one.pod.name);
-      if (reason.empty()) reason = one.pending_reason;
+    for (const Pod& pod : pods) {
+      if (pod.phase != Pod::Phase::kPending) continue;
+      const Pod::Unscheduled waiting = pod.unscheduled.value_or(Pod::Unscheduled{pod.created});
+      if (!HasLasted(std::min(pod.created, waiting.since), pod.name, "Pending")) continue;
+      stuck.push_back(pod.name);
+      if (reason.empty()) reason = waiting.message.str();
     }
     if (stuck.empty()) return;
     diagnosis_.Add(
@@ -37,7 +37,7 @@ class WorkloadCheck {
   }
 
   // Returns whether some pod has no sample, which explains a failing request.
-  bool CheckSilent(const ObservedPods& pods, MetricRequest request) {
+  bool CheckSilent(const std::vector<Pod>& pods, MetricRequest request) {
     request.selector = "by=pod";
     const absl::StatusOr<JsonDocument> list = cluster_.ReadMetric(request);
     if (!list.ok() && !absl::IsNotFound(list.status())) return false;
@@ -47,12 +47,12 @@ class WorkloadCheck {
     }
     std::vector<std::string> silent;
     bool any = false;
-    for (const ObservedPod& one : pods) {
-      if (!one.pod.ready || reporting.contains(one.pod.name)) continue;
+    for (const Pod& pod : pods) {
+      if (!pod.ready || reporting.contains(pod.name)) continue;
       any = true;
-      if (HasLasted(one.pod.first_ready.value_or(context_.now), one.pod.name,
+      if (HasLasted(pod.first_ready.value_or(context_.now.instant), pod.name,
                     "Ready without a sample")) {
-        silent.push_back(one.pod.name);
+        silent.push_back(pod.name);
       }
     }
     if (silent.empty()) return any;
@@ -70,7 +70,7 @@ class WorkloadCheck {
   }
 
   void CheckAnswer(const HpaRequest& asked, bool has_silent_pods) {
-    const MetricRequest& request = asked.request;
+    const MetricRequest request = asked.Request();
     const absl::StatusOr<JsonDocument> list = cluster_.ReadMetric(request);
     const absl::Status& refusal = list.status();
     const std::string_view message = MessageOf(refusal);
@@ -83,9 +83,10 @@ class WorkloadCheck {
     }
     if (has_silent_pods && absl::IsUnavailable(refusal)) return;
     // An outage has its own finding, and a rollout passes. The caller may lack the HPA's rights.
-    const bool lasting =
-        !absl::IsUnavailable(refusal) || message.starts_with("no source is configured");
-    if (!lasting || message.find("cannot list") != std::string_view::npos) {
+    const bool lasting = !absl::IsUnavailable(refusal) || ReasonOf(refusal) == Reason::kNoSource;
+    const bool lacks_rights =
+        absl::IsPermissionDenied(refusal) && ReasonOf(refusal) == Reason::kOther;
+    if (!lasting || lacks_rights) {
       diagnosis_.notes.push_back(
           fmt::format("Reading {} for {} fails now: {}.", request.metric, hpa_.subject, message));
       return;
@@ -96,16 +97,16 @@ class WorkloadCheck {
                     "The HPA shows <unknown> and holds.",
                     fmt::format("do as the refusal says, and try it with usage-adapter get '{}' -n "
                                 "{} --hpa {} --explain",
-                                request.metric, request.namespace_name, hpa_.name)});
+                                request.metric, request.namespace_name, hpa_.hpa.name)});
   }
 
  private:
-  bool HasLasted(absl::Time since, const std::string& pod, std::string_view state) {
-    if (context_.now - since >= context_.grace) return true;
+  bool HasLasted(Instant since, const std::string& pod, std::string_view state) {
+    if (context_.now.instant - since >= context_.grace) return true;
     if (!std::exchange(noted_, true)) {
       diagnosis_.notes.push_back(
           fmt::format("Pod {} of {} has been {} for only {}, less than --grace.", pod, hpa_.subject,
-                      state, DescribeDuration(context_.now - since)));
+                      state, DescribeDuration(context_.now.instant - since)));
     }
     return false;
   }
@@ -119,17 +120,17 @@ class WorkloadCheck {
 
 }  // namespace
 
-void CheckWorkload(const ClusterReader& cluster, const Manifest& hpa, const CheckedHpa& checked,
+void CheckWorkload(const ClusterReader& cluster, const CheckedHpa& checked,
                    const WorkloadContext& context, Diagnosis& diagnosis) {
   if (checked.requests.empty()) return;
-  const std::string namespace_name = TextAt(hpa, "metadata.namespace");
-  const absl::StatusOr<ObservedPods> pods = cluster.PodsOf(hpa);
+  const std::string& namespace_name = checked.namespace_name;
+  const WorkloadRef& target = checked.hpa.target;
+  const absl::StatusOr<std::vector<Pod>> pods = cluster.PodsOf(namespace_name, target, context.now);
   if (absl::IsNotFound(pods.status())) {
     diagnosis.Add(
         checked.subject,
         {"missing-workload",
-         fmt::format("its target, {} {}, does not exist.", TextAt(hpa, "spec.scaleTargetRef.kind"),
-                     TextAt(hpa, "spec.scaleTargetRef.name")),
+         fmt::format("its target, {} {}, does not exist.", target.kind, target.name),
          "The HPA does nothing.",
          fmt::format(
              "correct scaleTargetRef; kubectl -n {} get deployments,statefulsets lists the choices",
@@ -144,8 +145,9 @@ void CheckWorkload(const ClusterReader& cluster, const Manifest& hpa, const Chec
   WorkloadCheck check(cluster, checked, context, diagnosis);
   check.CheckPending(*pods, namespace_name);
   for (const HpaRequest& asked : checked.requests) {
-    if (!context.can_read || !asked.sound || (asked.metric->IsPerPod() && pods->empty())) continue;
-    check.CheckAnswer(asked, asked.bound && check.CheckSilent(*pods, asked.request));
+    if (!context.can_read || !asked.sound || (asked.plan.metric->IsPerPod() && pods->empty()))
+      continue;
+    check.CheckAnswer(asked, asked.bound && check.CheckSilent(*pods, asked.Request()));
   }
 }
 

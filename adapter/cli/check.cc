@@ -20,7 +20,7 @@ struct CheckFlags {
 };
 
 absl::Status CheckFiles(const CheckFlags& flags, const Config* config, Diagnosis& diagnosis) {
-  const std::optional<QueryOptions> options =
+  const std::optional<AnswerOptions> options =
       config == nullptr ? std::nullopt : std::optional(config->query);
   for (const std::string& path : flags.files) {
     ASSIGN_OR_RETURN(const std::string text, ReadFileOrInput(path));
@@ -39,13 +39,12 @@ absl::Status CheckLive(const CheckFlags& flags, const ClusterAccess& cluster, Co
   World polled;
   if (config != nullptr) options.query = config->query;
   if (config != nullptr && options.install) {
-    for (const ConfiguredSource& source : config->sources) source.source->UseCluster(api);
-    Backend backend(clock, *config, std::nullopt);
-    RETURN_IF_ERROR(backend.FetchOnce());
+    Backend backend(clock, *config, cluster);
+    backend.PollOnce();
     polled = backend.router().Now();
     options.polled = &polled;
   }
-  options.now = clock.Now();
+  options.now = clock.Read();
   return WithContext(cluster.server, DiagnoseCluster(api, options, diagnosis));
 }
 

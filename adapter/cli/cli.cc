@@ -1,6 +1,5 @@
 #include "cli/cli.h"
 
-#include "app/config.h"
 #include "base/text.h"
 #include "os/system.h"
 

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "model/selector.h"
-#include "query/query.h"
 
 namespace usage_adapter {
 namespace {
@@ -29,14 +28,13 @@ struct Question {
   Config config;
   std::optional<ClusterAccess> cluster;
   MetricRequest request;
-  const Metric* metric = nullptr;
 };
 
 // All that can be found wrong before anything is contacted.
 absl::StatusOr<Question> Prepare(const GetFlags& flags, const Clock& clock) {
   Question question{
       .config = {}, .cluster = {}, .request = {"default", flags.metric, flags.selector}};
-  auto& [config, cluster, request, metric] = question;
+  auto& [config, cluster, request] = question;
   ASSIGN_OR_RETURN(config, Config::Load(flags.config.value_or(kDefaultConfig), clock));
   ASSIGN_OR_RETURN(cluster, FindCluster(flags.kubeconfig, /*required=*/flags.hpa.has_value()));
   if (cluster && !cluster->default_namespace.empty()) {
@@ -52,15 +50,16 @@ absl::StatusOr<Question> Prepare(const GetFlags& flags, const Clock& clock) {
   return question;
 }
 
-absl::StatusOr<std::string> SelectorOfHpa(const ClusterView& cluster, const std::string& name,
-                                          const MetricRequest& request) {
+absl::StatusOr<Selector> SelectorOfHpa(const ClusterView& cluster, const std::string& name,
+                                       const MetricRequest& request) {
   std::vector<std::string> others;
   for (const auto& hpa : cluster.Namespace(request.namespace_name).hpas()) {
     others.push_back(hpa->name);
     if (hpa->name != name) continue;
     std::vector<std::string> metrics;
     for (const HpaMetric& metric : hpa->metrics) {
-      if (EqualsIgnoringCase(metric.name, request.metric)) return metric.selector.ToString();
+      if (metric.source != MetricType::kExternal) continue;
+      if (EqualsIgnoringCase(metric.name, request.metric)) return metric.selector;
       metrics.push_back(metric.name);
     }
     return NotFound("HPA {} does not list {}; its external metrics are: {}", name, request.metric,
@@ -70,26 +69,28 @@ absl::StatusOr<std::string> SelectorOfHpa(const ClusterView& cluster, const std:
                   others.empty() ? "none" : ListSome(others));
 }
 
+// Sets `metric` once the request is found to be sound.
 absl::StatusOr<Answer> Ask(Question& question, const GetFlags& flags, const Clock& clock,
-                           Trace* trace) {
+                           Trace* trace, const Metric*& metric) {
+  const auto& [config, cluster, request] = question;
   // A misspelling need not wait for a poll.
-  ASSIGN_OR_RETURN(question.metric, CheckRequest(question.request, question.config.query));
-  std::erase_if(question.config.sources, [&](const ConfiguredSource& source) {
-    return question.metric->on_demand || !question.metric->IsServedBy(source.kind, source.name);
-  });
-  Backend backend(clock, question.config, question.cluster);
-  RETURN_IF_ERROR(backend.FetchOnce());
+  ASSIGN_OR_RETURN(Plan plan, Plan::Make(request, config.query));
+  metric = plan.metric;
+  Backend backend(clock, question.config, cluster);
+  RETURN_IF_ERROR(backend.ListCluster());
   if (flags.hpa) {
-    ASSIGN_OR_RETURN(question.request.selector,
-                     SelectorOfHpa(*backend.cluster_view(), *flags.hpa, question.request));
+    ASSIGN_OR_RETURN(Selector selector,
+                     SelectorOfHpa(*backend.cluster_view(), *flags.hpa, request));
+    // The HPA lower-cases a name, which matters where Google has it in both cases.
+    ASSIGN_OR_RETURN(plan, Plan::Make(request.namespace_name, Lowercase(request.metric),
+                                      std::move(selector), config.query));
   }
-  // The HPA lower-cases a name, which matters where Google has it in both cases.
-  if (flags.hpa) question.request.metric = Lowercase(question.request.metric);
-  return backend.router().Ask(question.request, trace);
+  backend.PollOnce(metric);
+  return backend.router().Ask(plan, trace);
 }
 
 // In kubectl's style: a column for each label, then the value and its age.
-std::string AnswerTable(const Metric& metric, const Answer& answer, absl::Time now) {
+std::string AnswerTable(const Metric& metric, const Answer& answer) {
   std::set<std::string> keys;
   for (const Item& item : answer.items) {
     for (const auto& [key, value] : item.labels) keys.insert(key);
@@ -103,7 +104,7 @@ std::string AnswerTable(const Metric& metric, const Answer& answer, absl::Time n
       row.push_back(item.labels.contains(key) ? item.labels.at(key) : "<none>");
     }
     row.push_back(fmt::format("{}", item.value));
-    row.push_back(DescribeDuration(absl::Trunc(now - item.time, absl::Seconds(1))));
+    row.push_back(DescribeDuration(absl::Trunc(answer.now - item.time, absl::Seconds(1))));
   }
   return AlignColumns(std::move(rows));
 }
@@ -114,13 +115,12 @@ ExitCode Get(const GetFlags& flags) {
   if (!question.ok()) return Fail(ExitCode::kBadUsage, question.status());
   Trace trace;
   Trace* wanted = flags.explain ? &trace : nullptr;
-  const absl::StatusOr<Answer> answer = Ask(*question, flags, clock, wanted);
-  const Metric* metric = question->metric;
+  const Metric* metric = nullptr;
+  const absl::StatusOr<Answer> answer = Ask(*question, flags, clock, wanted, metric);
   const bool json = flags.output == "json";
   if (!answer.ok()) {
     if (flags.explain && metric != nullptr) {
-      Print(json ? ExplainedErrorResponse(answer.status(), *metric, trace).body
-                 : ExplanationText(*metric, trace));
+      Print(json ? ExplainedErrorResponse(answer.status(), trace).body : ExplanationText(trace));
     }
     return Fail(ExitCode::kNoAnswer, answer.status());
   }
@@ -129,8 +129,8 @@ ExitCode Get(const GetFlags& flags) {
     fmt::print(stderr, "Warning: {}\n", Excerpt(warning, 2000));
   }
   if (json) return Print(ValueListJson(*metric, flags.metric, *answer, wanted));
-  return Print(AnswerTable(*metric, *answer, clock.Now()) +
-               (flags.explain ? "\n" + ExplanationText(*metric, trace) : ""));
+  return Print(AnswerTable(*metric, *answer) +
+               (flags.explain ? "\n" + ExplanationText(trace) : ""));
 }
 
 }  // namespace

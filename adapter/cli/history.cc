@@ -11,7 +11,6 @@
 #include "cli/cli.h"
 #include "history/csv_files.h"
 #include "os/system.h"
-#include "sources/yarn/yarn_source.h"
 
 namespace usage_adapter {
 namespace {
@@ -45,8 +44,6 @@ class Progress {
  private:
   bool shown_ = false;
 };
-
-using Estimator = std::function<absl::StatusOr<Estimates>(YarnSource&)>;
 
 void Tell(std::string_view line) { fmt::print(stderr, "{}.\n", Excerpt(line, 2000)); }
 
@@ -116,21 +113,21 @@ absl::Status EndEstimatedTotalsAtFirstPoll(std::vector<HistorySeries>& all,
   return absl::OkStatus();
 }
 
-ExitCode StoreEstimates(const HistoryFlags& flags, const Estimator& estimate) {
+ExitCode StoreEstimates(const HistoryFlags& flags, const std::optional<SavedPast>& saved) {
   const SystemClock clock;
   auto found = flags.history.Find(clock, /*needs_sources=*/true);
   const absl::StatusOr<ConfiguredSource*> source =
-      found.ok() ? found->config.OneSource(SourceKind::kYarn, flags.source) : found.status();
+      found.ok() ? found->config.OneSource(&SourceType::knows_past, flags.source) : found.status();
   if (!source.ok()) {
     return Fail(ExitCode::kBadUsage,
                 WithContext("today's capacities come from a yarn source", source.status()));
   }
   const HistoryOptions& options = found->history;
   const auto store = [&, name = (*source)->name]() -> absl::Status {
-    ASSIGN_OR_RETURN(Estimates estimates, estimate(dynamic_cast<YarnSource&>(*(*source)->source)));
+    ASSIGN_OR_RETURN(Estimates estimates, (*source)->source->EstimatePast(saved));
     for (HistorySeries& series : estimates.series) series.key.labels["source"] = name;
     RETURN_IF_ERROR(EndEstimatedTotalsAtFirstPoll(estimates.series, name, options.path));
-    RETURN_IF_ERROR(Store(std::move(estimates.series), options, flags.replace, clock.Now()));
+    RETURN_IF_ERROR(Store(std::move(estimates.series), options, flags.replace, clock.Wall()));
     Tell("They are estimates, by today's capacities");
     for (const std::string& note : estimates.notes) Tell("Note: " + note);
     return absl::OkStatus();
@@ -177,11 +174,7 @@ ExitCode ImportHistory(const HistoryFlags& flags) {
 
   const std::string name = flags.file == "-" ? "standard input" : flags.file;
   if (Trim(WithoutByteOrderMark(*text)).starts_with('{')) {
-    const auto from_ambari = [&](YarnSource& yarn) -> absl::StatusOr<Estimates> {
-      ASSIGN_OR_RETURN(const YarnToday today, yarn.ReadToday(/*with_apps=*/false));
-      return WithContext(name, EstimateFromAmbari(*text, today, flags.max_gap));
-    };
-    return StoreEstimates(flags, from_ambari);
+    return StoreEstimates(flags, SavedPast{*text, name, flags.max_gap});
   }
   const SystemClock clock;
   const auto found = flags.history.Find(clock);
@@ -191,17 +184,11 @@ ExitCode ImportHistory(const HistoryFlags& flags) {
     return Fail(ExitCode::kNoAnswer,
                 BadRequest("{}\nnothing was imported", MessageOf(all.status())));
   }
-  const absl::Status stored = Store(*std::move(all), found->history, flags.replace, clock.Now());
+  const absl::Status stored = Store(*std::move(all), found->history, flags.replace, clock.Wall());
   return stored.ok() ? ExitCode::kFine : Fail(ExitCode::kNoAnswer, stored);
 }
 
-ExitCode BackfillHistory(const HistoryFlags& flags) {
-  const auto from_apps = [](YarnSource& yarn) -> absl::StatusOr<Estimates> {
-    ASSIGN_OR_RETURN(const YarnToday today, yarn.ReadToday(/*with_apps=*/true));
-    return EstimateFromApps(today);
-  };
-  return StoreEstimates(flags, from_apps);
-}
+ExitCode BackfillHistory(const HistoryFlags& flags) { return StoreEstimates(flags, std::nullopt); }
 
 ExitCode ExportHistory(const HistoryFlags& flags) {
   const SystemClock clock;

@@ -6,7 +6,6 @@
 #include "report/accounting.h"
 #include "report/reports.h"
 #include "report/shares.h"
-#include "sources/gridengine/grid_engine_source.h"
 
 namespace usage_adapter {
 namespace {
@@ -64,27 +63,27 @@ absl::StatusOr<Cell> FindCell(const ReportFlags& flags, const Clock& clock) {
   ASSIGN_OR_RETURN(Config config,
                    Config::Load(flags.history.config.value_or(kDefaultConfig), clock));
   const absl::StatusOr<ConfiguredSource*> source =
-      config.OneSource(SourceKind::kGridEngine, flags.source);
+      config.OneSource(&SourceType::keeps_shares, flags.source);
   if (absl::IsNotFound(source.status())) {
     return BadRequest("{}: {}", MessageOf(source.status()), ask);
   }
   RETURN_IF_ERROR(source.status());
-  auto& grid = dynamic_cast<GridEngineSource&>(*(*source)->source);
+  const ConfiguredSource& grid = **source;
   if (cell.accounting.empty()) {
-    if (grid.accounting().empty()) {
+    if (grid.accounting.empty()) {
       return BadRequest("source {} lists no accounting files; add them, or give --accounting",
-                        (*source)->name);
+                        grid.name);
     }
-    cell.accounting = RotatedBeside(grid.accounting());
+    cell.accounting = RotatedBeside(grid.accounting);
     // Just after a rotation there is no current file.
     const bool rotated = !cell.accounting.empty();
-    std::ranges::copy_if(grid.accounting(), std::back_inserter(cell.accounting),
+    std::ranges::copy_if(grid.accounting, std::back_inserter(cell.accounting),
                          [&](const std::string& path) {
                            return FileExists(path) || !rotated || RotatedBeside({path}).empty();
                          });
   }
   if (needs_settings) {
-    ASSIGN_OR_RETURN(cell.settings, grid.ReadSettings(given));
+    ASSIGN_OR_RETURN(cell.settings, grid.source->ReadShareSettings(given));
   }
   return cell;
 }
@@ -132,7 +131,7 @@ ExitCode Deliver(const absl::StatusOr<std::string>& report) {
 
 ExitCode FromAccounting(const ReportFlags& flags) {
   const SystemClock clock;
-  const absl::StatusOr<ReportRequest> request = RequestOf(flags, clock.Now());
+  const absl::StatusOr<ReportRequest> request = RequestOf(flags, clock.Wall());
   if (!request.ok()) return Fail(ExitCode::kBadUsage, request.status());
   return Deliver(ReportShares(flags, *request, clock));
 }
@@ -140,7 +139,7 @@ ExitCode FromAccounting(const ReportFlags& flags) {
 template <auto kMakeReport>
 ExitCode FromHistory(const ReportFlags& flags) {
   const SystemClock clock;
-  const absl::StatusOr<ReportRequest> request = RequestOf(flags, clock.Now());
+  const absl::StatusOr<ReportRequest> request = RequestOf(flags, clock.Wall());
   if (!request.ok()) return Fail(ExitCode::kBadUsage, request.status());
   const auto found = flags.history.Find(clock);
   if (!found.ok()) return Fail(ExitCode::kBadUsage, found.status());

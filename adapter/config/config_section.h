@@ -1,3 +1,7 @@
+// Reads YAML with line numbers, for the config file. This folder knows no key: app/ and each type
+// of source ask a ConfigSection for their own, and whatever nobody asked for is reported as
+// unknown.
+
 #pragma once
 
 #include <cstdint>

@@ -46,8 +46,7 @@ absl::StatusOr<double> ReadNumber(std::string_view cell, char delimiter, bool is
 absl::StatusOr<const Metric*> ReadMetric(std::string_view name) {
   if (name.empty()) return BadRequest("its metric is empty");
   ASSIGN_OR_RETURN(const Metric* metric, FindMetric(Trim(name)));
-  if (!metric->Kind().empty()) return metric;
-  return FindMetric(metric->IsPerPod() ? "gpu_duty_cycle" : "node_gpu_duty_cycle");
+  return FindMetric(metric->feed);
 }
 
 // As a poll labels totals, so that the two can never be added up.
@@ -157,13 +156,11 @@ class SampleRows {
       if (!value.empty()) labels.emplace(label, value);
     }
     if (!options_.source.empty()) labels.emplace("source", options_.source);
-    if (key.metric->subject == Subject::kQueues && labels.emplace("queue", kRootQueue).second &&
+    if (key.metric->scope == Scope::kQueue && labels.emplace("queue", kRootQueue).second &&
         columns_.Has("queue")) {
       return BadRequest("its queue is empty; write root for the whole cluster");
     }
-    if (key.metric->subject == Subject::kQueues && key.metric->IsPercentage()) {
-      labels.emplace("partition", kDefaultPartition);
-    }
+    key.AddDefaultPartition();
     if (key.metric->unit == Unit::kTotal) RETURN_IF_ERROR(KeepQueueAndSource(labels));
     if (auto name = labels.extract("deployment")) {
       labels.emplace("workload", "Deployment/" + name.mapped());

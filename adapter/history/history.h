@@ -1,3 +1,8 @@
+// The history: one SQLite file of past samples, which no request reads. `serve` hands each poll to
+// the Recorder, whose thread is the only one to use the HistoryWriter; `history import` has a
+// writer of its own. Reports and exports open a HistoryReader from another process. Beneath both,
+// span_store.h packs each series' spans by day.
+
 #pragma once
 
 #include <functional>

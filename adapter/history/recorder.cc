@@ -53,8 +53,8 @@ absl::Status Recorder::Write(PollRecord& poll) {
   ASSIGN_OR_RETURN(HistoryWriter * writer, Writer());
   // First, since it may free the room that the poll needs.
   absl::Status outcome;
-  if (const absl::Time now = clock_.Now(); now - tidied_ >= absl::Hours(1)) {
-    outcome = writer->Tidy(now, options_.retention);
+  if (const Instant now = clock_.Now(); now - tidied_ >= absl::Hours(1)) {
+    outcome = writer->Tidy(clock_.Wall(), options_.retention);
     if (!absl::IsAborted(outcome)) tidied_ = now;
   }
   poll.continues_totals = continuing_.contains(poll.source);

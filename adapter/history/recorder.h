@@ -52,7 +52,7 @@ class Recorder {
   absl::Status refusal_;
   // The sources whose totals carry on from the stored ones.
   std::set<std::string> continuing_;
-  absl::Time tidied_ = absl::InfinitePast();
+  Instant tidied_ = Instant::InfinitePast();
   HealthLog log_;
   std::atomic<int64_t> errors_ = 0;
   std::atomic<bool> behind_ = false;

@@ -45,10 +45,7 @@ absl::StatusOr<std::vector<StoredSeries>> SpanStore::AllSeries() {
 }
 
 absl::StatusOr<StoredSeries> SpanStore::FindOrAdd(SeriesKey key) {
-  // Grid Engine has no partitions, and a CSV file may leave the column out.
-  if (key.metric->subject == Subject::kQueues && key.metric->IsPercentage()) {
-    key.labels.emplace("partition", kDefaultPartition);
-  }
+  key.AddDefaultPartition();
   const std::string labels = DumpJson(key.labels);
   const std::initializer_list<Database::Argument> identity = {key.metric->name, labels,
                                                               int64_t{key.estimated}};

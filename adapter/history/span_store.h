@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -8,6 +7,8 @@
 
 #include "history/database.h"
 #include "model/timeline.h"
+
+namespace usage_adapter {
 
 // The bytes in which the history keeps spans: runs, then the runs' CRC-32, low byte first. A run
 // stands for `count` equal spans, one after another, and is made of these varints:
@@ -17,8 +18,6 @@
 //   with flag 2: each span's length, which is otherwise that of the run before
 //   the change in value from the run before, in thousandths, zigzag-encoded
 //   with flag 4: the peak less the value, likewise; then the milliseconds above 100
-
-namespace usage_adapter {
 
 std::string EncodeSpans(std::span<const Span> spans);
 

@@ -8,88 +8,159 @@
 namespace usage_adapter {
 namespace {
 
-constexpr Metric Gpu(std::string_view name, Measure measure, std::string_view description = "",
-                     bool lists_pods = false) {
-  return {name, Unit::kPercent, description, Subject::kGpus, measure, lists_pods};
+using enum Field;
+using enum Unit;
+
+constexpr FieldSet kGpuKeys = {kSource,       kGoogleProject, kLocation,      kCluster,
+                               kResourceType, kMake,          kGoogleReducer, kNode,
+                               kInstanceId,   kGpu,           kModel};
+constexpr FieldSet kPodKeys = {
+    kNamespace, kDeployment, kStatefulSet, kControllerName, kControllerType, kContainer,
+    kPodLabel,  kPod,        kNode};
+
+constexpr Wording GpuWording(std::string_view if_none) {
+  return {"GPU", "GPU", "GPUs", "the GPUs", "the GPU drivers", if_none};
+}
+
+constexpr Metric kNodeDutyCycle{
+    .name = "node_gpu_duty_cycle",
+    .description = "Percent of the time that the cluster's GPUs were busy, idle ones included.",
+    .scope = Scope::kNode,
+    .keys = kGpuKeys.With({kNodeLabel}),
+    .resource_type = "k8s_node",
+    .wording = GpuWording(
+        "no live node in {1} has a valid sample of {0}. New GPUs take a few minutes to report; "
+        "otherwise check the cluster that the source reads and any matchLabels")};
+
+constexpr Metric kDutyCycle{
+    .name = "gpu_duty_cycle",
+    .description = "Percent of the time that the GPUs of this namespace's pods were busy.",
+    .scope = Scope::kPod,
+    .keys = kGpuKeys.With(kPodKeys),
+    .device_feed = kNodeDutyCycle.name,
+    .resource_type = "k8s_container",
+    .wording = GpuWording(
+        "no live pod in {1} has a valid sample of {0}. New GPUs take a few minutes to report; "
+        "otherwise check the namespace, that any dcgm-exporter runs with --kubernetes, the cluster "
+        "that the source reads and any matchLabels")};
+
+constexpr Metric kMemoryUsage{
+    .name = "gpu_memory_usage",
+    .description = "Percent of GPU memory that this namespace's pods use.",
+    .scope = Scope::kPod,
+    .keys = kDutyCycle.keys,
+    .resource_type = kDutyCycle.resource_type,
+    .wording = kDutyCycle.wording,
+    .follows_load = false};
+
+constexpr Metric GooglesNameFor(Metric metric, std::string_view name) {
+  metric.name = name;
+  metric.description = "";
+  metric.lists_pods = metric.scope == Scope::kPod;
+  return metric;
+}
+
+constexpr Metric OfQueues(std::string_view name, Unit unit, std::string_view description) {
+  const FieldSet keys = {kSource, kQueue, kPartition};
+  if (unit == kCount || unit == kTotal) return {name, description, unit, Scope::kQueue, keys, kSum};
+  return {name, description, unit, Scope::kQueue, keys.With({kResource}), kMax};
+}
+
+constexpr Metric OfShares(std::string_view name, Unit unit, std::string_view description) {
+  return {name, description, unit, Scope::kShare, {kSource, kUser, kProject}, kMax};
 }
 
 constexpr auto kMetrics = std::to_array<Metric>({
-    Gpu("gpu_duty_cycle", Measure::kDutyCycle,
-        "Percent of the time that the GPUs of this namespace's pods were busy."),
-    Gpu("gpu_memory_usage", Measure::kMemoryUsage,
-        "Percent of GPU memory that this namespace's pods use."),
-    Gpu("node_gpu_duty_cycle", Measure::kNodeDutyCycle,
-        "Percent of the time that the cluster's GPUs were busy, idle ones included."),
-    Gpu("kubernetes.io|container|accelerator|duty_cycle", Measure::kDutyCycle, "",
-        /*lists_pods=*/true),
-    Gpu("kubernetes.io|node|accelerator|duty_cycle", Measure::kNodeDutyCycle),
+    kDutyCycle,
+    kMemoryUsage,
+    kNodeDutyCycle,
+    GooglesNameFor(kDutyCycle, "kubernetes.io|container|accelerator|duty_cycle"),
+    GooglesNameFor(kNodeDutyCycle, "kubernetes.io|node|accelerator|duty_cycle"),
 
-    {"queue_usage", Unit::kPercent, "Percent of the most that the queue may use."},
-    {"queue_usage_of_partition", Unit::kPercent, "Percent of the partition that the queue uses."},
-    {"queue_usage_of_guarantee", Unit::kPercentOfShare,
-     "Percent of its guarantee; above 100 it borrows."},
+    OfQueues("queue_usage", kPercent, "Percent of the most that the queue may use."),
+    OfQueues("queue_usage_of_partition", kPercent, "Percent of the partition that the queue uses."),
+    OfQueues("queue_usage_of_guarantee", kPercentOfShare,
+             "Percent of its guarantee; above 100 it borrows."),
 
-    {"queue_preempted_containers", Unit::kTotal, "Containers preempted, AMs included."},
-    {"queue_preempted_am_containers", Unit::kTotal, "Application masters preempted."},
-    {"queue_preempted_mb", Unit::kTotal, "Memory of the containers preempted."},
-    {"queue_preempted_vcores", Unit::kTotal, "vCores of the containers preempted."},
+    OfQueues("queue_preempted_containers", kTotal, "Containers preempted, AMs included."),
+    OfQueues("queue_preempted_am_containers", kTotal, "Application masters preempted."),
+    OfQueues("queue_preempted_mb", kTotal, "Memory of the containers preempted."),
+    OfQueues("queue_preempted_vcores", kTotal, "vCores of the containers preempted."),
 
-    {"queue_allocated_mb", Unit::kCount, "Memory that containers hold."},
-    {"queue_allocated_vcores", Unit::kCount, "vCores that containers hold."},
-    {"queue_allocated_containers", Unit::kCount, "Containers held."},
-    {"queue_pending_mb", Unit::kCount, "Memory asked for and not yet given."},
-    {"queue_pending_vcores", Unit::kCount, "vCores asked for and not yet given."},
-    {"queue_pending_containers", Unit::kCount, "Containers asked for and not yet given."},
-    {"queue_reserved_mb", Unit::kCount, "Memory set aside for containers that do not fit yet."},
-    {"queue_reserved_vcores", Unit::kCount, "vCores set aside for containers that do not fit yet."},
-    {"queue_reserved_containers", Unit::kCount, "Containers that wait on a reservation."},
-    {"queue_available_mb", Unit::kCount, "Memory left within the queue's share."},
-    {"queue_available_vcores", Unit::kCount, "vCores left within the queue's share."},
-    {"queue_aggregate_containers_allocated", Unit::kCount,
-     "Containers given since the scheduler started."},
-    {"queue_aggregate_containers_released", Unit::kCount,
-     "Containers returned since the scheduler started."},
-    {"queue_active_applications", Unit::kCount, "Applications that are asking for resources."},
-    {"queue_active_users", Unit::kCount, "Users who are asking for resources."},
-    {"queue_apps_pending", Unit::kCount, "Applications that wait to start."},
-    {"queue_apps_running", Unit::kCount, "Applications that are running."},
-    {"queue_apps_submitted", Unit::kCount, "Applications submitted since the scheduler started."},
-    {"queue_apps_completed", Unit::kCount, "Applications completed since the scheduler started."},
-    {"queue_apps_failed", Unit::kCount, "Applications failed since the scheduler started."},
-    {"queue_apps_killed", Unit::kCount, "Applications killed since the scheduler started."},
-    {"queue_running_0", Unit::kCount, "Applications running for under an hour."},
-    {"queue_running_60", Unit::kCount, "Applications running for 1 to 5 hours."},
-    {"queue_running_300", Unit::kCount, "Applications running for 5 to 24 hours."},
-    {"queue_running_1440", Unit::kCount, "Applications running for over a day."},
-    {"queue_pending_slots", Unit::kCount, "Grid Engine slots that wait and could run."},
+    OfQueues("queue_allocated_mb", kCount, "Memory that containers hold."),
+    OfQueues("queue_allocated_vcores", kCount, "vCores that containers hold."),
+    OfQueues("queue_allocated_containers", kCount, "Containers held."),
+    OfQueues("queue_pending_mb", kCount, "Memory asked for and not yet given."),
+    OfQueues("queue_pending_vcores", kCount, "vCores asked for and not yet given."),
+    OfQueues("queue_pending_containers", kCount, "Containers asked for and not yet given."),
+    OfQueues("queue_reserved_mb", kCount, "Memory set aside for containers that do not fit yet."),
+    OfQueues("queue_reserved_vcores", kCount,
+             "vCores set aside for containers that do not fit yet."),
+    OfQueues("queue_reserved_containers", kCount, "Containers that wait on a reservation."),
+    OfQueues("queue_available_mb", kCount, "Memory left within the queue's share."),
+    OfQueues("queue_available_vcores", kCount, "vCores left within the queue's share."),
+    OfQueues("queue_aggregate_containers_allocated", kCount,
+             "Containers given since the scheduler started."),
+    OfQueues("queue_aggregate_containers_released", kCount,
+             "Containers returned since the scheduler started."),
+    OfQueues("queue_active_applications", kCount, "Applications that are asking for resources."),
+    OfQueues("queue_active_users", kCount, "Users who are asking for resources."),
+    OfQueues("queue_apps_pending", kCount, "Applications that wait to start."),
+    OfQueues("queue_apps_running", kCount, "Applications that are running."),
+    OfQueues("queue_apps_submitted", kCount, "Applications submitted since the scheduler started."),
+    OfQueues("queue_apps_completed", kCount, "Applications completed since the scheduler started."),
+    OfQueues("queue_apps_failed", kCount, "Applications failed since the scheduler started."),
+    OfQueues("queue_apps_killed", kCount, "Applications killed since the scheduler started."),
+    OfQueues("queue_running_0", kCount, "Applications running for under an hour."),
+    OfQueues("queue_running_60", kCount, "Applications running for 1 to 5 hours."),
+    OfQueues("queue_running_300", kCount, "Applications running for 5 to 24 hours."),
+    OfQueues("queue_running_1440", kCount, "Applications running for over a day."),
+    OfQueues("queue_pending_slots", kCount, "Grid Engine slots that wait and could run."),
 
-    {"share_usage", Unit::kPercent, "A user's or project's percent of all decayed usage.",
-     Subject::kShares},
-    {"share_entitlement", Unit::kPercent, "Percent that the share tree grants a user or project.",
-     Subject::kShares},
-    {"share_usage_of_entitlement", Unit::kPercentOfShare,
-     "Percent of its entitlement that a user or project has used; it may pass 100.",
-     Subject::kShares},
+    OfShares("share_usage", kPercent, "A user's or project's percent of all decayed usage."),
+    OfShares("share_entitlement", kPercent,
+             "Percent that the share tree grants a user or project."),
+    OfShares("share_usage_of_entitlement", kPercentOfShare,
+             "Percent of its entitlement that a user or project has used; it may pass 100."),
 });
 
-constexpr Metric OnDemandGpu(std::string_view name) {
-  Metric metric = Gpu(name, Measure::kDutyCycle, "", /*lists_pods=*/true);
+constexpr Metric ManagedDcgm(std::string_view name) {
+  Metric metric = GooglesNameFor(kDutyCycle, name);
+  metric.resource_type = "prometheus_target";
   metric.on_demand = true;
   return metric;
 }
 
 // What Google's GPU tutorial and managed DCGM call the duty cycle.
 constexpr auto kDcgmMetrics = std::to_array<Metric>({
-    OnDemandGpu("prometheus.googleapis.com|dcgm_fi_dev_gpu_util|gauge"),
-    OnDemandGpu("prometheus.googleapis.com|dcgm_fi_dev_gpu_util|unknown"),
-    OnDemandGpu("prometheus.googleapis.com|dcgm_fi_prof_gr_engine_active|gauge"),
-    OnDemandGpu("prometheus.googleapis.com|dcgm_fi_prof_gr_engine_active|unknown"),
+    ManagedDcgm("prometheus.googleapis.com|dcgm_fi_dev_gpu_util|gauge"),
+    ManagedDcgm("prometheus.googleapis.com|dcgm_fi_dev_gpu_util|unknown"),
+    ManagedDcgm("prometheus.googleapis.com|dcgm_fi_prof_gr_engine_active|gauge"),
+    ManagedDcgm("prometheus.googleapis.com|dcgm_fi_prof_gr_engine_active|unknown"),
 });
 
 constexpr Metric kPassThrough{.name = "a Cloud Monitoring metric",
-                              .unit = Unit::kCount,
-                              .subject = Subject::kPassThrough,
+                              .unit = kCount,
+                              .scope = Scope::kGoogle,
                               .on_demand = true};
+
+// The row points into `user`.
+Metric RowOf(const UserMetric& user) {
+  const bool counts = user.unit == UserMetric::Unit::kCount;
+  const bool has_capacity = user.capacity > 0;
+  const FieldSet keys = {kSource, kNamespace, kResultLabel};
+  return {.name = user.name,
+          .description = user.description,
+          .unit = counts && !has_capacity ? kCount : kPercent,
+          .scope = user.per_pod ? Scope::kPod : Scope::kNamespace,
+          .keys = user.per_pod ? keys.With(kPodKeys) : keys,
+          // Each pod has a capacity of its own, while a queue's series share one.
+          .reducer = counts && !(user.per_pod && has_capacity) ? kSum : kMean,
+          .wording = {user.name, "series", "series", "its series", "the metric's unit",
+                      "{0} has no series for {1}. A series with a namespace label is served only "
+                      "there, and a pod's only while it lives; check the metric's query"},
+          .adds_series = counts};
+}
 
 const Metric* Named(std::span<const Metric> metrics, std::string_view name) {
   const auto metric = std::ranges::find_if(
@@ -105,14 +176,28 @@ absl::StatusOr<const Metric*> FindMetric(std::string_view name) { return Catalog
 
 void Catalogue::Add(UserMetric definition) {
   const auto entry = std::make_shared<Entry>(Entry{std::move(definition), {}});
-  const UserMetric& user = entry->definition;
-  const bool counts = user.unit == UserMetric::Unit::kCount && user.capacity == 0;
-  entry->metric = {.name = user.name,
-                   .unit = counts ? Unit::kCount : Unit::kPercent,
-                   .description = user.description,
-                   .subject = Subject::kUserDefined,
-                   .user = &user};
+  entry->metric = RowOf(entry->definition);
   user_metrics_.push_back(entry);
+}
+
+void Catalogue::Declare(std::string_view source_type, std::span<const std::string_view> metrics) {
+  for (const std::string_view metric : metrics) {
+    INVARIANT(Named(kMetrics, metric) != nullptr);
+    types_[std::string(metric)].emplace_back(source_type);
+  }
+}
+
+std::string Catalogue::TypesServing(const Metric& metric) const {
+  const auto declared = types_.find(metric.feed);
+  if (declared == types_.end()) return "";
+  const std::span types = declared->second;
+  return Join(types.first(types.size() - 1)) + (types.size() > 1 ? " or " : "") + types.back();
+}
+
+std::vector<const Metric*> Catalogue::Known() const {
+  std::vector<const Metric*> known = Listed();
+  for (const Metric& metric : kDcgmMetrics) known.push_back(&metric);
+  return known;
 }
 
 std::vector<const Metric*> Catalogue::Listed() const {
@@ -142,13 +227,14 @@ absl::StatusOr<const Metric*> Catalogue::Find(std::string_view name) const {
   for (const Metric* metric : Listed()) names.emplace_back(metric->name);
   const std::string nearest = Nearest(name, names);
   if (googles && EditDistance(Lowercase(name.substr(0, 200)), nearest) > 3) {
-    return Forbidden(
+    return Forbidden.Because(Reason::kNotPassedThrough)(
         "{} is not built in, and pass-through does not allow it. Add {} to passthrough.prefixes in "
         "the adapter's config",
         Excerpt(name, 200), Excerpt(GooglePrefixOf(name), 100));
   }
-  return NotFound("there is no metric \"{}\"; the nearest is {}. /apis/{}/{} lists them all",
-                  Excerpt(name, 100), nearest, kApiGroup, kApiVersion);
+  return NotFound.Because(Reason::kUnknownMetric)(
+      "there is no metric \"{}\"; the nearest is {}. /apis/{} lists them all", Excerpt(name, 100),
+      nearest, kExternalMetrics.GroupVersion());
 }
 
 std::string GoogleTypeOf(std::string_view name) {

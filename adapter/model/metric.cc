@@ -1,30 +1,25 @@
 #include "model/metric.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include <absl/strings/ascii.h>
 
-#include "base/text.h"
 #include "model/quantity.h"
 
 namespace usage_adapter {
 
-bool Metric::IsServedBy(SourceKind source) const {
-  if (subject == Subject::kGpus) return source == SourceKind::kGpus;
-  if (name == "queue_usage") {
-    return source == SourceKind::kYarn || source == SourceKind::kGridEngine;
+double Reducer::Apply(std::vector<double> values) const {
+  INVARIANT(!values.empty());
+  const auto count = std::ssize(values);
+  if (percentile < 0) {
+    const double sum = std::accumulate(values.begin(), values.end(), 0.0);
+    return *this == kSum ? sum : sum / static_cast<double>(count);
   }
-  const bool grid_engine = subject == Subject::kShares || name == "queue_pending_slots";
-  return source == (grid_engine ? SourceKind::kGridEngine : SourceKind::kYarn);
-}
-
-bool Metric::IsServedBy(SourceKind source, std::string_view source_name) const {
-  return user == nullptr ? IsServedBy(source) : user->source == source_name;
-}
-
-bool Metric::IsPerPod() const {
-  if (user != nullptr) return user->per_pod;
-  return subject == Subject::kGpus && measure != Measure::kNodeDutyCycle;
+  const auto rank = std::max<ptrdiff_t>(1, (percentile * count + 99) / 100);
+  const auto chosen = values.begin() + rank - 1;
+  std::ranges::nth_element(values, chosen);
+  return *chosen;
 }
 
 std::string Metric::Kind() const {
@@ -43,14 +38,31 @@ double Metric::Round(double value) const {
   return unit == Unit::kPercentOfShare ? RoundHalfUp(value) : FloorToThousandths(value);
 }
 
-std::string ScalerName(std::string_view metric) {
-  std::string name = Lowercase(metric);
-  std::ranges::replace_if(name, [](unsigned char c) { return !absl::ascii_isalnum(c); }, '-');
-  return name;
-}
-
-bool IsScalerNameOf(std::string_view listed, std::string_view metric) {
-  return listed.substr(listed.find('-') + 1) == ScalerName(metric);
+absl::StatusOr<SeriesReading> UserMetric::ReadingOf(std::vector<Series> results) const {
+  double scale = unit == Unit::kRatio ? 100 : 1;
+  if (capacity > 0) scale = 100 / capacity;
+  SeriesReading reading{.since = absl::InfiniteFuture(),
+                        .most = unit == Unit::kCount ? kLargestQuantity : 100};
+  for (Series& series : results) {
+    std::ranges::sort(series.labels);
+    series.namespace_name =
+        FirstLabel(series.labels, {"exported_namespace", "namespace", "namespace_name"});
+    if (per_pod) {
+      series.pod = FirstLabel(series.labels, {"exported_pod", "pod", "pod_name"});
+      series.container =
+          FirstLabel(series.labels, {"exported_container", "container", "container_name"});
+      if (series.namespace_name.empty() || series.pod.empty()) continue;
+    }
+    for (Point& point : series.points) point.value *= scale;
+    reading.series.push_back(std::move(series));
+  }
+  if (reading.series.empty() && !results.empty()) {
+    return BadRequest(
+        "{} is perPod, but none of its results has both a namespace and a pod label. Keep those "
+        "labels in its query",
+        name);
+  }
+  return reading;
 }
 
 }  // namespace usage_adapter

@@ -8,7 +8,6 @@
 #include "base/text.h"
 
 namespace usage_adapter {
-
 namespace {
 
 std::optional<int64_t> ParseInteger(std::string_view text) {
@@ -172,6 +171,27 @@ absl::Status CheckNamespaceName(std::string_view name) {
   }
   return BadRequest("\"{}\" cannot be a namespace: use lower-case letters, digits and dashes",
                     Excerpt(name, 100));
+}
+
+std::string SelectorSpelling(std::string_view value) {
+  std::string spelling(value);
+  std::ranges::replace_if(spelling, [](char c) { return c == ' ' || c == '/'; }, '-');
+  return spelling;
+}
+
+bool Requirement::Accepts(std::span<const std::string_view> held) const {
+  // One value is enough to satisfy `in`, and enough to fail `notin`.
+  const bool otherwise = Matches(std::nullopt);
+  const bool decided = std::ranges::any_of(held, [&](std::string_view value) {
+    return Matches(value) != otherwise || Matches(SelectorSpelling(value)) != otherwise;
+  });
+  return decided != otherwise;
+}
+
+bool Selector::Mentions(std::string_view key) const {
+  return std::ranges::any_of(requirements_, [&](const Requirement& term) {
+    return term.key == key || (term.key == "by" && std::ranges::count(term.values, key) > 0);
+  });
 }
 
 }  // namespace usage_adapter

@@ -21,10 +21,10 @@ class Labels {
   using Pair = std::pair<std::string, std::string>;
   Labels(std::initializer_list<Pair> labels) : Labels(std::span(labels)) {}
 
-  // Kubernetes allows neither "=" nor "," in a key or a value.
+  // No key may hold "=", and nothing a line break.
   explicit Labels(std::span<const Pair> labels) {
     std::string packed;
-    for (const auto& [key, value] : labels) packed.append(key).append("=").append(value) += ',';
+    for (const auto& [key, value] : labels) packed.append(key).append("=").append(value) += '\n';
     packed_ = packed;
   }
 
@@ -42,7 +42,7 @@ class Labels {
   template <typename Visitor>
   void ForEachPair(Visitor visit) const {
     for (std::string_view rest = packed_; !rest.empty();) {
-      const size_t end = rest.find(',');
+      const size_t end = rest.find('\n');
       visit(rest.substr(0, end));
       rest.remove_prefix(end + 1);
     }
@@ -66,6 +66,8 @@ struct Requirement {
 
   // `value` is absent if the object lacks the key.
   bool Matches(std::optional<std::string_view> value) const;
+  // Whether an object with these values for the key, in either spelling, satisfies it.
+  bool Accepts(std::span<const std::string_view> held) const;
   // Whether it has the form `key=value`.
   bool IsEquality() const { return op == Operator::kIn && values.size() == 1; }
   std::string ToString() const;
@@ -86,13 +88,18 @@ class Selector {
 
   const std::vector<Requirement>& requirements() const { return requirements_; }
   bool Matches(const Labels& labels) const;
+  // Whether it has `key`, as a term or in `by`.
+  bool Mentions(std::string_view key) const;
   std::string ToString() const;
 
-  bool operator==(const Selector&) const = default;
+  auto operator<=>(const Selector&) const = default;
 
  private:
   std::vector<Requirement> requirements_;
 };
+
+// How a selector writes a value, since an HPA cannot send a space or a slash.
+std::string SelectorSpelling(std::string_view value);
 
 // Not empty, and something that an HPA can send as a selector's value.
 bool IsLabelValue(std::string_view text);

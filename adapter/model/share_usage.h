@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -45,6 +46,12 @@ struct ShareSettings {
   absl::Duration half_life{};
   // Where a kind has its own.
   std::map<std::string, absl::Duration, std::less<>> half_lives{};
+};
+
+// What is given on the command line in place of the cell's.
+struct SettingsOverrides {
+  std::optional<absl::Duration> half_life{};
+  std::optional<UsageWeights> weights{};
 };
 
 }  // namespace usage_adapter

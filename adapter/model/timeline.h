@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/catalogue.h"
+#include "model/queues.h"
 
 namespace usage_adapter {
 
@@ -44,6 +45,15 @@ struct Span {
 using Timeline = std::vector<Span>;
 
 struct SeriesKey {
+  // Grid Engine has no partitions, and an import may leave them out. A percentage is stored with
+  // the default one. A count is stored as it came, and gets it only `when_read`.
+  void AddDefaultPartition(bool when_read = false) {
+    if (metric->scope != Scope::kQueue) return;
+    if (metric->IsPercentage() || (when_read && metric->unit == Unit::kCount)) {
+      labels.emplace("partition", kDefaultPartition);
+    }
+  }
+
   const Metric* metric = nullptr;
   ItemLabels labels{};
   bool estimated = false;
@@ -54,6 +64,13 @@ struct SeriesKey {
 struct HistorySeries {
   SeriesKey key{};
   Timeline timeline{};
+};
+
+// What a source can tell of the time before the history began.
+struct Estimates {
+  // Marked as estimated, and with no source yet.
+  std::vector<HistorySeries> series{};
+  std::vector<std::string> notes{};
 };
 
 // The part of `span` within [from, to), which must overlap it.

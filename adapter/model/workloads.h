@@ -7,6 +7,7 @@
 
 #include <absl/time/time.h>
 
+#include "base/time.h"
 #include "model/selector.h"
 
 // Kubernetes objects, cut down to the fields that answers need.
@@ -20,26 +21,57 @@ struct ObjectKey {
 };
 
 struct Pod {
+  enum class Phase : uint8_t { kUnknown, kPending, kRunning, kFinished };
+
+  struct Port {
+    SharedString name{};
+    uint16_t number = 0;
+
+    bool operator==(const Port&) const = default;
+  };
+
+  // The PodScheduled condition, while it is not True.
+  struct Unscheduled {
+    Instant since{};
+    // Such as Unschedulable or SchedulingGated.
+    SharedString reason{};
+    SharedString message{};
+
+    bool operator==(const Unscheduled&) const = default;
+  };
+
   SharedString name{};
-  std::string uid{};
+  // This tells it from an earlier pod of its name, in a tenth of the UID's memory.
+  size_t uid_hash = 0;
   Labels labels{};
   SharedString node{};
+  // The owner that controls it, such as a ReplicaSet or a Job. Both are empty if none does.
+  SharedString controller_kind{};
+  SharedString controller_name{};
   std::vector<SharedString> containers{};
-  // Which of those is the first to request a GPU.
-  std::optional<uint16_t> gpu_container{};
+  // Empty until it has one.
+  std::string ip{};
+  // The TCP ports that its containers declare.
+  std::vector<Port> ports{};
+  // Those of Prometheus's and KServe's annotations that say where its metrics are.
+  Labels scrape_annotations{};
+  std::optional<Unscheduled> unscheduled{};
   // Older samples belong to an earlier pod of the same name.
-  absl::Time created = absl::InfinitePast();
-  // When its most recently started container did.
+  Instant created = Instant::InfinitePast();
+  // When its most recently started container did, by its node's clock.
   absl::Time containers_started = absl::InfinitePast();
   int64_t restarts = 0;
   // When it first became Ready since its containers last started, if it has.
-  std::optional<absl::Time> first_ready{};
-  // Running and Ready, as the HPA counts it. A terminating pod can be.
+  std::optional<Instant> first_ready{};
+  // Which of its containers is the first to request a GPU.
+  std::optional<uint16_t> gpu_container{};
+  Phase phase = Phase::kUnknown;
+  // It is Running and Ready, as the HPA counts it. A terminating pod can be.
   bool ready = false;
   bool terminating = false;
-  bool finished = false;
+  bool host_network = false;
 
-  bool IsLive() const { return !terminating && !finished; }
+  bool IsLive() const { return !terminating && phase != Phase::kFinished; }
   bool operator==(const Pod&) const = default;
 };
 
@@ -69,6 +101,8 @@ struct WorkloadRef {
   }
   bool IsDeployment() const { return group == "apps" && kind == "Deployment"; }
   bool IsStatefulSet() const { return group == "apps" && kind == "StatefulSet"; }
+  // Any other kind's /scale has to be polled.
+  bool IsWatched() const { return IsDeployment() || IsStatefulSet(); }
   std::string ToString() const { return kind + "/" + name; }
 
   auto operator<=>(const WorkloadRef&) const = default;
@@ -85,30 +119,56 @@ struct Scale {
 
 enum class TargetType { kValue, kAverageValue };
 
+// An HPA's Resource and ContainerResource metrics are metrics-server's, and are not kept.
+enum class MetricType { kExternal, kPods, kObject };
+
 struct HpaMetric {
   std::string name{};
   Selector selector{};
   TargetType type = TargetType::kAverageValue;
   // The quantity as the API server holds it.
   std::string target{};
+  MetricType source = MetricType::kExternal;
+  // What an Object metric describes.
+  WorkloadRef object{};
 
   bool operator==(const HpaMetric&) const = default;
 };
 
-struct Hpa {
+// One direction of an HPA's `behavior`. What is absent or empty takes the controller's default.
+struct ScalingRules {
   static constexpr double kDefaultTolerance = 0.1;
 
+  enum class Select { kMostChange, kLeastChange, kDisabled };
+
+  struct Policy {
+    // Otherwise `value` is a number of pods.
+    bool is_percent = false;
+    int64_t value = 0;
+    absl::Duration period{};
+
+    bool operator==(const Policy&) const = default;
+  };
+
+  std::optional<absl::Duration> stabilization{};
+  Select select = Select::kMostChange;
+  std::vector<Policy> policies{};
+  double tolerance = kDefaultTolerance;
+
+  bool operator==(const ScalingRules&) const = default;
+};
+
+struct Hpa {
   std::string name{};
   WorkloadRef target{};
-  // Only those of type External.
   std::vector<HpaMetric> metrics{};
   int64_t min_replicas = 1;
   int64_t max_replicas = std::numeric_limits<int32_t>::max();
-  // It has scaling policies of its own.
+  // The controller takes another path for an HPA that has a `behavior`, even an empty one.
   bool has_behavior = false;
-  absl::Time last_scale_time = absl::InfinitePast();
-  double scale_up_tolerance = kDefaultTolerance;
-  double scale_down_tolerance = kDefaultTolerance;
+  ScalingRules scale_up{};
+  ScalingRules scale_down{};
+  Instant last_scale_time = Instant::InfinitePast();
   // The KEDA ScaledObject that owns it, if one does.
   std::string scaled_object{};
 

@@ -6,16 +6,19 @@
 
 namespace usage_adapter {
 
-// The time of day, injected so that tests can move it. Any thread may call it.
+// Both clocks, injected so that tests can move them. Any thread may call it.
 class Clock {
  public:
   virtual ~Clock() = default;
-  virtual absl::Time Now() const = 0;
+  virtual Instant Now() const = 0;
+  virtual Moment Read() const = 0;
+  absl::Time Wall() const { return Read().wall; }
 };
 
 class SystemClock final : public Clock {
  public:
-  absl::Time Now() const override;
+  Instant Now() const override;
+  Moment Read() const override;
 };
 
 // Returns false, early, if asked to stop.

@@ -11,9 +11,8 @@
 #include <csignal>
 
 #include <absl/cleanup/cleanup.h>
-#include <absl/time/clock.h>
 
-#include "base/time.h"
+#include "os/clock.h"
 #include "os/system.h"
 
 namespace usage_adapter {
@@ -75,7 +74,8 @@ bool ReadSome(int descriptor, std::string& output) {
 
 }  // namespace
 
-absl::StatusOr<std::string> RunCommand(const Command& command, const std::stop_token& stop) {
+absl::StatusOr<std::string> RunCommand(const Command& command, const std::stop_token& stop,
+                                       int* exit_code) {
   const std::string& program = command.arguments.at(0);
   // Our copy of the writing end stays open: the child's exit ends the reading, not end-of-file,
   // which a grandchild could put off for ever.
@@ -92,18 +92,19 @@ absl::StatusOr<std::string> RunCommand(const Command& command, const std::stop_t
     if (!exited && kill(child, SIGKILL) == 0) waitpid(child, nullptr, 0);
   };
   std::string output;
-  const absl::Time deadline = absl::Now() + command.timeout;
+  const Instant deadline = SystemClock().Now() + command.timeout;
   do {
     exited = exited || waitpid(child, &status, WNOHANG) != 0;
     if (output.size() > command.max_output_bytes) {
       return Unavailable("{} printed more than {} bytes", program, command.max_output_bytes);
     }
-    if (stop.stop_requested() || absl::Now() > deadline) {
+    if (stop.stop_requested() || SystemClock().Now() > deadline) {
       return Unavailable("{} did not finish within {}", program, DescribeDuration(command.timeout));
     }
   } while (ReadSome(pipe[0], output) || !exited);
 
   if (WIFSIGNALED(status)) return Unavailable("{} died of signal {}", program, WTERMSIG(status));
+  if (exit_code != nullptr) *exit_code = WEXITSTATUS(status);
   if (status != 0) return Unavailable("{} exited with code {}", program, WEXITSTATUS(status));
   return output;
 }

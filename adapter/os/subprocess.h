@@ -20,7 +20,9 @@ struct Command {
 };
 
 // Returns the command's standard output. It gets no input and shares our standard error. It is
-// killed at either limit, and on `stop`. A program that does not exist is NotFound.
-absl::StatusOr<std::string> RunCommand(const Command& command, const std::stop_token& stop = {});
+// killed at either limit, and on `stop`. A program that does not exist is NotFound. If it exits,
+// its code is put in `exit_code`, unless that is null.
+absl::StatusOr<std::string> RunCommand(const Command& command, const std::stop_token& stop = {},
+                                       int* exit_code = nullptr);
 
 }  // namespace usage_adapter

@@ -1,11 +1,12 @@
+// What the adapter asks of the operating system: files, the environment and memory (here), the two
+// clocks, subprocesses and worker threads. It is apart from base/ so that the build can keep it
+// from the stages that work out answers.
+
 #pragma once
 
 #include <string>
 
 #include "base/status.h"
-
-// glibc keeps freed memory with the thread that used it, so a pod would need room for the sum of
-// all its threads' peaks.
 
 namespace usage_adapter {
 
@@ -28,6 +29,9 @@ std::string Environment(const char* name);
 
 // The text for an `errno` value.
 std::string SystemErrorText(int error);
+
+// glibc keeps freed memory with the thread that used it, so a pod would need room for the sum of
+// all its threads' peaks.
 
 // Once, before there are threads.
 void KeepLittleFreedMemory();

@@ -13,7 +13,7 @@ WorkerPool::~WorkerPool() {
 }
 
 bool WorkerPool::TrySubmit(Job job) {
-  const std::scoped_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (waiting_.size() >= max_waiting_) return false;
   waiting_.push_back(std::move(job));
   submitted_.notify_one();
@@ -22,8 +22,11 @@ bool WorkerPool::TrySubmit(Job job) {
 
 void WorkerPool::Work(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
-    std::unique_lock lock(mutex_);
-    if (!submitted_.wait(lock, stop, [this] { return !waiting_.empty(); })) return;
+    MutexLock lock(mutex_);
+    if (!submitted_.wait(lock, stop, [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+          return !waiting_.empty();
+        }))
+      return;
     const Job job = std::move(waiting_.front());
     waiting_.pop_front();
     lock.unlock();

@@ -3,10 +3,11 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
-#include <mutex>
 #include <stop_token>
 #include <thread>
 #include <vector>
+
+#include "base/mutex.h"
 
 namespace usage_adapter {
 
@@ -25,9 +26,9 @@ class WorkerPool {
   void Work(const std::stop_token& stop);
 
   const size_t max_waiting_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any submitted_;
-  std::deque<Job> waiting_;
+  std::deque<Job> waiting_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::jthread> threads_;
 };
 

@@ -80,7 +80,8 @@ absl::StatusOr<Fetched> GoogleFetcher::Ask(const GoogleQuery& query, const std::
 
   RETURN_IF_ERROR(Align(metric, series));
   series.filter = query.Filter(metric.type);
-  series.until = absl::FromUnixSeconds(absl::ToUnixSeconds(clock_.Now()));
+  ASSIGN_OR_RETURN(const absl::Time now, options_.service->Now());
+  series.until = absl::FromUnixSeconds(absl::ToUnixSeconds(now));
   series.after = series.until - kWindow;
   return FetchItems(client, series, stop);
 }
@@ -90,7 +91,7 @@ absl::StatusOr<MetricDescriptor> GoogleFetcher::Describe(const MonitoringClient&
                                                          const std::string& type,
                                                          const std::stop_token& stop) {
   const std::pair key(project, type);
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   std::erase_if(descriptors_,
                 [now = clock_.Now()](const auto& known) { return now >= known.second.expires; });
   if (const auto known = descriptors_.find(key); known != descriptors_.end()) {
@@ -158,20 +159,20 @@ absl::StatusOr<Fetched> GoogleFetcher::FetchGpus(const MonitoringClient& client,
     if (fetched.bytes > options_.limits.bytes) return TooLargeToCache(options_.limits);
     return rows.Add(field, series.BareLabels(), series.points);
   };
-  const absl::Time now = clock_.Now();
+  const Moment began = clock_.Read();
+  ASSIGN_OR_RETURN(const absl::Time now, options_.service->Now());
   RETURN_IF_ERROR(
       client.ListTimeSeries({identity.project, ClusterFilter(type, kPrometheusTarget, identity),
                              now - options_.max_age - options_.longest_window, now},
                             add, stop));
 
-  PollResult poll = PollResult::OfGpus(std::move(rows).Finish());
+  PollResult poll = PollOfGpus(std::move(rows).Finish());
   poll.identity = identity;
-  const SourceSnapshot empty{.name = options_.source,
-                             .interval = options_.interval,
-                             .max_age = options_.max_age,
-                             .on_demand = true};
+  SourceSnapshot empty{
+      .name = options_.source, .interval = options_.interval, .max_age = options_.max_age};
+  for (const Measure measure : kAllMeasures) empty.feeds.push_back({MetricOf(measure)});
   fetched.gpus = std::make_shared<SourceSnapshot>(
-      empty.Updated(std::move(poll), now, options_.longest_window));
+      empty.Updated(std::move(poll), began, options_.longest_window));
   return fetched;
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "google/monitoring/monitoring_service.h"
 #include "passthrough/query_cache.h"
 
@@ -20,7 +20,7 @@ class GoogleFetcher {
  private:
   struct KnownDescriptor {
     absl::StatusOr<MetricDescriptor> descriptor;
-    absl::Time expires;
+    Instant expires;
   };
 
   absl::StatusOr<Fetched> Ask(const GoogleQuery& query, const std::stop_token& stop);
@@ -34,9 +34,10 @@ class GoogleFetcher {
 
   const Clock& clock_;
   const PassThroughOptions options_;
-  std::mutex mutex_;
+  Mutex mutex_;
   // By project and type.
-  std::map<std::pair<std::string, std::string>, KnownDescriptor> descriptors_;
+  std::map<std::pair<std::string, std::string>, KnownDescriptor> descriptors_
+      ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace usage_adapter

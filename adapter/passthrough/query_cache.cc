@@ -33,8 +33,8 @@ QueryCache::QueryCache(const Clock& clock, PassThroughOptions options, Fetch fet
       }) {}
 
 void QueryCache::Get(const GoogleQuery& query, Callback done) {
-  const absl::Time now = clock_.Now();
-  std::unique_lock lock(mutex_);
+  const Instant now = clock_.Now();
+  MutexLock lock(mutex_);
   if (!entries_.contains(query) && std::ssize(entries_) >= options_.limits.queries && !EvictOne()) {
     lock.unlock();
     done(nullptr, TooManyRequests("{} other queries are waiting for Cloud Monitoring "
@@ -77,7 +77,7 @@ bool QueryCache::EvictOne() {
 }
 
 void QueryCache::Store(Entry& entry, absl::StatusOr<Fetched> result) {
-  const auto bytes_of_others = [&] {
+  const auto bytes_of_others = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     int64_t bytes = 0;
     for (const auto& [query, other] : entries_) {
       if (&other != &entry && other.fetched != nullptr) bytes += other.fetched->bytes;
@@ -89,7 +89,7 @@ void QueryCache::Store(Entry& entry, absl::StatusOr<Fetched> result) {
     result = TooLargeToCache(options_.limits);
   }
 
-  const absl::Time now = clock_.Now();
+  const Instant now = clock_.Now();
   entry.problem = result.status();
   if (result.ok()) {
     entry.fetched = std::make_shared<Fetched>(*std::move(result));
@@ -108,13 +108,13 @@ void QueryCache::Store(Entry& entry, absl::StatusOr<Fetched> result) {
 }
 
 void QueryCache::Refresh(const GoogleQuery& query, const std::stop_token& stop) {
-  absl::StatusOr<Fetched> result = fetch_(query, stop);
+  absl::StatusOr<Fetched> result = CatchAll([&] { return fetch_(query, stop); });
   if (!result.ok() || result->bytes > kLargeResult) ReturnFreedMemory();
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   Entry& entry = entries_.at(query);
   Store(entry, std::move(result));
   entry.fetching = false;
-  const std::multimap<absl::Time, Callback> waiting = std::exchange(entry.waiting, {});
+  const std::multimap<Instant, Callback> waiting = std::exchange(entry.waiting, {});
   const std::shared_ptr<const Fetched> fetched = entry.fetched;
   const absl::Status problem = entry.problem;
   lock.unlock();
@@ -122,10 +122,10 @@ void QueryCache::Refresh(const GoogleQuery& query, const std::stop_token& stop) 
 }
 
 void QueryCache::Tend() {
-  const absl::Time now = clock_.Now();
+  const Instant now = clock_.Now();
   const absl::Duration idle_life = std::max(kIdleIntervals * options_.interval, kLeastIdleLife);
   std::vector<Callback> late;
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   std::erase_if(entries_, [&](const auto& pair) {
     const Entry& entry = pair.second;
     return !entry.fetching && entry.waiting.empty() && now - entry.last_used > idle_life;

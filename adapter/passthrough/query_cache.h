@@ -1,19 +1,23 @@
+// Cloud Monitoring metrics that are fetched when they are asked for, so that the adapter can
+// replace Google's. The router brings a plan's GoogleQuery here. The cache serves it from memory
+// and keeps it fresh, and only the first request for a query waits, for the GoogleFetcher.
+
 #pragma once
 
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include <absl/time/time.h>
 
+#include "base/mutex.h"
+#include "model/answer.h"
 #include "os/clock.h"
 #include "os/worker_pool.h"
-#include "passthrough/google_filter.h"
-#include "query/answer.h"
+#include "query/plan.h"
 #include "snapshots/source_snapshot.h"
 
 namespace usage_adapter {
@@ -67,29 +71,27 @@ class QueryCache {
  private:
   struct Entry {
     std::shared_ptr<const Fetched> fetched{};
-    absl::Time fetched_at{};
+    Instant fetched_at{};
     absl::Status problem{};
     int failures = 0;
     bool fetching = false;
-    absl::Time next_fetch = absl::InfinitePast();
-    absl::Time last_used{};
+    Instant next_fetch = Instant::InfinitePast();
+    Instant last_used{};
     // By deadline.
-    std::multimap<absl::Time, Callback> waiting{};
+    std::multimap<Instant, Callback> waiting{};
   };
 
-  // These three need the lock.
-  void StartFetch(const GoogleQuery& query, Entry& entry);
-  bool EvictOne();
-  void Store(Entry& entry, absl::StatusOr<Fetched> result);
-
+  void StartFetch(const GoogleQuery& query, Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool EvictOne() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Store(Entry& entry, absl::StatusOr<Fetched> result) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Refresh(const GoogleQuery& query, const std::stop_token& stop);
   void Tend();
 
   const Clock& clock_;
   const PassThroughOptions options_;
   const Fetch fetch_;
-  std::mutex mutex_;
-  std::map<GoogleQuery, Entry> entries_;
+  Mutex mutex_;
+  std::map<GoogleQuery, Entry> entries_ ABSL_GUARDED_BY(mutex_);
   // Last, since their threads use the rest.
   WorkerPool workers_;
   std::jthread tender_;

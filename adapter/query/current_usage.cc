@@ -1,8 +1,7 @@
-#include "query/current_usage.h"
-
 #include <map>
 
-#include "query/sampler.h"
+#include "query/query.h"
+#include "query/series/sampler.h"
 
 namespace usage_adapter {
 namespace {
@@ -22,13 +21,13 @@ ItemLabels LabelsOfGpu(const SeriesRow& row) {
   return labels;
 }
 
-void AddGpus(const Metric& metric, const World& world, std::vector<UsageSample>& samples) {
+void AddSeries(const Metric& metric, const World& world, std::vector<UsageSample>& samples) {
   if (metric.IsPerPod() && world.cluster != nullptr &&
-      !world.cluster->workloads_health.At(world.now).ok()) {
+      !world.cluster->workloads_health.At(world.now.instant).ok()) {
     return;
   }
-  const GpuQuery query{.metric = &metric, .crosses_namespaces = true};
-  Sampler sampler(query, world, nullptr);
+  const Plan plan{.metric = &metric, .crosses_namespaces = true};
+  Sampler sampler(plan, world, nullptr);
   std::map<ObjectKey, std::vector<SeriesRow>> by_pod;
   for (SeriesRow& row : sampler.RowsInScope()) {
     if (sampler.Sample(row)) by_pod[{row.series->namespace_name, row.series->pod}].push_back(row);
@@ -36,7 +35,7 @@ void AddGpus(const Metric& metric, const World& world, std::vector<UsageSample>&
   for (auto& [pod, rows] : by_pod) {
     sampler.CountEachGpuOnce(rows);
     for (const SeriesRow& row : rows) {
-      samples.push_back({&metric, LabelsOfGpu(row), row.sample});
+      samples.push_back({&metric, LabelsOfGpu(row), row.sample.AsSeen(world.now)});
       // All that tells apart GPUs with no id.
       if (row.series->gpu.empty() && !row.series->container.empty()) {
         samples.back().labels["container"] = row.series->container;
@@ -45,15 +44,15 @@ void AddGpus(const Metric& metric, const World& world, std::vector<UsageSample>&
   }
 }
 
-void AddQueues(const Metric& metric, const SourceSnapshot& source, absl::Time now,
+void AddQueues(const Metric& metric, const SourceSnapshot& source, Moment now,
                std::vector<UsageSample>& samples) {
-  const QueueTable& table = *source.QueueFeedOf(metric.name).table;
-  if (table.polls().empty() || now - table.polls().back() > source.max_age) return;
+  const QueueTable& table = *source.FeedOf(metric).queues;
+  if (table.polls().empty() || now.instant - table.polls().back() > source.max_age) return;
   for (const QueueSeries& series : table.All()) {
     if (!series.missing.ok()) continue;
     samples.push_back({&metric,
                        series.key.ToLabels(),
-                       {table.polls().back(), series.changes.back().value},
+                       {now.WallOf(table.polls().back()), series.changes.back().value},
                        series.leaf});
     samples.back().labels["source"] = source.name;
   }
@@ -64,10 +63,13 @@ void AddQueues(const Metric& metric, const SourceSnapshot& source, absl::Time no
 std::vector<UsageSample> CurrentUsage(const World& world) {
   std::vector<UsageSample> samples;
   for (const Metric& metric : AllMetrics()) {
-    if (metric.subject != Subject::kGpus) {
-      for (const auto& source : world.sources) AddQueues(metric, *source, world.now, samples);
-    } else if (!metric.Kind().empty()) {  // Google's names repeat ours.
-      AddGpus(metric, world, samples);
+    // Google's names repeat ours.
+    if (metric.feed != metric.name) continue;
+    const World serving = World(world).Serving(metric);
+    if (metric.HasSeries()) {
+      if (!serving.sources.empty()) AddSeries(metric, serving, samples);
+    } else {
+      for (const auto& source : serving.sources) AddQueues(metric, *source, world.now, samples);
     }
   }
   return samples;

@@ -1,62 +1,163 @@
 #include "query/query.h"
 
-#include "query/every_namespace.h"
-#include "query/gpu_answer.h"
-#include "query/queue_answer.h"
-#include "query/queue_selection.h"
+#include <algorithm>
+#include <set>
+
+#include <fmt/ranges.h>
+
+#include "query/queues/queues.h"
+#include "query/series/sampler.h"
 
 namespace usage_adapter {
 namespace {
 
-const char* TypesServing(const Metric& metric) {
-  if (metric.IsServedBy(SourceKind::kGpus)) return "cloud-monitoring, dcgm or prometheus";
-  if (!metric.IsServedBy(SourceKind::kYarn)) return "gridengine";
-  return metric.IsServedBy(SourceKind::kGridEngine) ? "yarn or gridengine" : "yarn";
+absl::Status CheckHealth(const WatchHealth& health, Instant now) {
+  const absl::Status problem = health.At(now);
+  if (problem.ok()) return problem;
+  return Unavailable.Because(Reason::kClusterNotCurrent)(
+      "the adapter's view of the cluster is not current: {}", MessageOf(problem));
+}
+
+// Refuses a query that needs more knowledge of the cluster than there is.
+absl::Status CheckCluster(const Plan& plan, const World& world) {
+  for (const SelectorKey* key : plan.Keys()) {
+    if (key->needs_cluster && world.cluster == nullptr) {
+      return BadRequest("the key {} needs a cluster; give --kubeconfig, or select by node or pod",
+                        key->name);
+    }
+    if (key->field == Field::kInstanceId || key->field == Field::kNodeLabel) {
+      RETURN_IF_ERROR(CheckHealth(world.cluster->nodes_health, world.now.instant));
+    }
+  }
+  if (world.cluster == nullptr || !plan.metric->IsPerPod()) return absl::OkStatus();
+  return CheckHealth(world.cluster->workloads_health, world.now.instant);
+}
+
+// Labels each item with what the request pinned down.
+void AddIdentifyingLabels(const Plan& plan, std::vector<Item>& items) {
+  for (Item& item : items) {
+    if (plan.metric->IsPerPod() && !plan.crosses_namespaces) {
+      item.labels.emplace("namespace", plan.namespace_name);
+    }
+    for (const auto& [key, requirement] : plan.filters) {
+      if (requirement.IsEquality()) item.labels.emplace(key.name, requirement.values[0]);
+    }
+  }
+}
+
+absl::StatusOr<Answer> AnswerInNamespace(const Plan& plan, const World& world, Trace* trace,
+                                         SeriesAnswerer answer_series) {
+  RETURN_IF_ERROR(CheckCluster(plan, world));
+  Sampler sampler(plan, world, trace);
+  RETURN_IF_ERROR(CheckResultLabels(sampler));
+  ASSIGN_OR_RETURN(Answer answer, answer_series(sampler));
+  RETURN_IF_ERROR(sampler.CheckWindow());
+  AddIdentifyingLabels(plan, answer.items);
+  for (const std::string& failure : sampler.SourceFailures()) answer.warnings.push_back(failure);
+  return answer;
+}
+
+std::set<std::string> ChooseNamespaces(const Plan& plan, const World& world) {
+  std::set<std::string> names;
+  for (const auto& source : world.sources) {
+    for (const HeldSeries& series : source->FeedOf(*plan.metric).series->All()) {
+      names.insert(names.end(), series.labels->namespace_name);
+    }
+  }
+  for (const Requirement& term : plan.namespaces) {
+    std::erase_if(names, [&](const std::string& name) { return !term.Matches(name); });
+  }
+  return names;
+}
+
+absl::Status WhyNone(const Plan& plan, const World& world) {
+  for (const auto& source : world.sources) {
+    const absl::Status& status = source->FeedOf(*plan.metric).status;
+    if (status.ok()) continue;
+    return Unavailable.Because(Reason::kSourceFailing)("no fresh {} sample: source {}: {}",
+                                                       plan.metric->wording.sample, source->name,
+                                                       MessageOf(status));
+  }
+  return NotFound("no live pod in any namespace has a sample of {}{}", plan.metric->name,
+                  plan.selector.requirements().empty() ? "" : " that the selector matches");
+}
+
+// The items that each namespace would get if it asked for itself. One that would get an error has a
+// warning instead.
+absl::StatusOr<Answer> AnswerInEachNamespace(Plan plan, const World& world, Trace* trace,
+                                             SeriesAnswerer answer_series) {
+  Answer all;
+  absl::Status failure;
+  for (const std::string& name : ChooseNamespaces(plan, world)) {
+    plan.namespace_name = name;
+    if (trace != nullptr) trace->steps.push_back("in namespace " + name + ":");
+    const absl::StatusOr<Answer> answer = AnswerInNamespace(plan, world, trace, answer_series);
+    if (answer.ok()) {
+      for (Item item : answer->items) {
+        if (!name.empty()) item.labels.emplace("namespace", name);
+        all.items.push_back(std::move(item));
+      }
+      for (const std::string& warning : answer->warnings) {
+        if (std::ranges::count(all.warnings, warning) == 0) all.warnings.push_back(warning);
+      }
+    } else if (!absl::IsNotFound(answer.status())) {
+      failure.Update(answer.status());
+      all.warnings.push_back(
+          fmt::format("left out namespace {}: {}", name, MessageOf(answer.status())));
+    }
+  }
+  if (!all.items.empty()) return all;
+  return failure.ok() ? WhyNone(plan, world) : failure;
 }
 
 }  // namespace
 
-absl::StatusOr<const Metric*> CheckRequest(const MetricRequest& request,
-                                           const QueryOptions& options) {
-  ASSIGN_OR_RETURN(const ParsedRequest parsed, ParsedRequest::Parse(request, options));
-  if (parsed.metric->subject == Subject::kPassThrough) return parsed.metric;
-  RETURN_IF_ERROR(parsed.metric->HasSeries() ? GpuQuery::From(parsed, options).status()
-                                             : CheckQueueKeys(parsed));
-  return parsed.metric;
-}
-
-absl::StatusOr<Answer> AnswerRequest(const MetricRequest& request, World world,
-                                     const QueryOptions& options, Trace* trace) {
-  ASSIGN_OR_RETURN(const ParsedRequest parsed, ParsedRequest::Parse(request, options));
-  const Metric& metric = *parsed.metric;
-  std::erase_if(world.sources,
-                [&](const auto& source) { return !metric.IsServedBy(source->kind, source->name); });
+absl::StatusOr<Answer> RunQuery(const Plan& plan, World world, const Catalogue& catalogue,
+                                Trace* trace, SeriesAnswerer answer_series) {
+  const Metric& metric = *plan.metric;
+  world = std::move(world).Serving(metric);
   if (trace != nullptr) {
-    trace->now = world.now;
+    trace->metric = &metric;
+    trace->now = world.now.wall;
     for (const auto& source : world.sources) {
-      trace->sources.push_back({source->name, source->StatusOf(metric)});
+      trace->sources.push_back({source->name, source->FeedOf(metric).status});
     }
   }
   if (world.sources.empty()) {
-    RETURN_IF_ERROR(CheckRequest(request, options).status());
-    return Unavailable(
+    return Unavailable.Because(Reason::kNoSource)(
         "no source is configured for {}; add one of type {} under `sources` in the adapter's "
         "config",
-        metric.name, TypesServing(metric));
+        metric.name, catalogue.TypesServing(metric));
   }
 
   Answer answer;
-  if ((metric.IsPerPod() || metric.user != nullptr) && request.namespace_name.empty()) {
-    ASSIGN_OR_RETURN(answer, AnswerForEveryNamespace(parsed, world, options, trace));
-  } else if (metric.HasSeries()) {
-    ASSIGN_OR_RETURN(const GpuQuery query, GpuQuery::From(parsed, options));
-    ASSIGN_OR_RETURN(answer, AnswerForGpus(query, world, options, trace));
+  if (!metric.HasSeries()) {
+    ASSIGN_OR_RETURN(answer, AnswerForQueues(plan, world, trace));
+  } else if (plan.IsForEachNamespace()) {
+    ASSIGN_OR_RETURN(answer, AnswerInEachNamespace(plan, world, trace, answer_series));
   } else {
-    RETURN_IF_ERROR(CheckQueueKeys(parsed));
-    ASSIGN_OR_RETURN(answer, AnswerForQueues(parsed, world, trace));
+    ASSIGN_OR_RETURN(answer, AnswerInNamespace(plan, world, trace, answer_series));
   }
-  answer.window = parsed.window;
+  INVARIANT(!answer.items.empty());
+  answer.now = world.now.wall;
+  answer.window = plan.window;
   return answer;
+}
+
+double ReduceAndRound(const Plan& plan, const std::vector<double>& values, Trace* trace) {
+  const double exact = plan.reducer.Apply(values);
+  const double rounded = plan.metric->Round(exact);
+  if (trace != nullptr) {
+    trace->steps.push_back(fmt::format("the {} of {:.10g} is {:.10g}, which rounds to {}",
+                                       plan.reducer.name, fmt::join(values, ", "), exact, rounded));
+  }
+  return rounded;
+}
+
+absl::Status CheckWindowHeld(absl::Duration window, absl::Duration held) {
+  if (window <= held) return absl::OkStatus();
+  return Unavailable("window={} is longer than the {} of samples held. Wait, or shorten the window",
+                     DescribeDuration(window), DescribeDuration(held));
 }
 
 }  // namespace usage_adapter

@@ -1,20 +1,42 @@
+// From a request to a measurement. Plan::Make() reads a request once, and finds whatever is wrong
+// with it. RunQuery() then takes that plan and a World: series/ chooses the samples of pods, nodes
+// and users' metrics that count, and queues/ those of queues and shares.
+//
+// This stage does no I/O, never asks who the caller is, and knows nothing of HPAs: hpa/ comes after
+// it. Asked to explain, the same code fills in a trace, so an explanation cannot differ from its
+// answer.
+
 #pragma once
 
-#include "base/status.h"
-#include "model/catalogue.h"
-#include "query/answer.h"
-#include "query/world.h"
+#include <vector>
+
+#include <absl/functional/function_ref.h>
+
+#include "model/timeline.h"
+#include "query/plan.h"
+#include "snapshots/world.h"
 
 namespace usage_adapter {
 
-// Finds what is wrong with a request whatever the data, or else its metric. Of a pass-through
-// request, it checks only the name and the selector's grammar.
-absl::StatusOr<const Metric*> CheckRequest(const MetricRequest& request,
-                                           const QueryOptions& options);
+class Sampler;
 
-// Answers from memory, with no I/O, and never asks who the caller is. Any thread may call it.
-// If `trace` is given it is filled in, even when the result is an error.
-absl::StatusOr<Answer> AnswerRequest(const MetricRequest& request, World world,
-                                     const QueryOptions& options, Trace* trace = nullptr);
+// Makes one namespace's answer from the series that `sampler` offers.
+using SeriesAnswerer = absl::FunctionRef<absl::StatusOr<Answer>(Sampler& sampler)>;
+
+// Any thread may call it. If `trace` is given it is filled in, even when the result is an error.
+// With PlainAnswer for `answer_series`, the answer is what the sources measure.
+absl::StatusOr<Answer> RunQuery(const Plan& plan, World world, const Catalogue& catalogue,
+                                Trace* trace, SeriesAnswerer answer_series);
+
+// Every built-in series that a plain answer could count now, in all namespaces. A GPU that several
+// containers of a pod, or several sources, report is given once.
+std::vector<UsageSample> CurrentUsage(const World& world);
+
+// These two serve both series/ and queues/.
+
+// An item's value. The arithmetic goes in `trace`, unless that is null.
+double ReduceAndRound(const Plan& plan, const std::vector<double>& values, Trace* trace);
+// An error if there are only `held` of samples.
+absl::Status CheckWindowHeld(absl::Duration window, absl::Duration held);
 
 }  // namespace usage_adapter

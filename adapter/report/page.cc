@@ -108,9 +108,8 @@ std::string RenderPage(const Document& document, const Period& period) {
   return kainjow::mustache::mustache(kPageTemplate)
       .render(Fields{{"title", Excerpt(document.title)},
                      {"subtitle", Excerpt(document.subtitle)},
-                     {"summary", summary},
-                     {"charts", charts},
-                     {"details", tables},
+                     {"sections", List{Fields{{"tables", summary}, {"charts", charts}},
+                                       Fields{{"tables", tables}}}},
                      {"notes", TextList(document.notes)}});
 }
 

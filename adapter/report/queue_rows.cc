@@ -11,9 +11,9 @@ constexpr const char* kEstimateNote =
 
 absl::StatusOr<std::vector<const Metric*>> MetricsOf(const ReportRequest& request) {
   for (const Metric* metric : request.metrics) {
-    if (metric->subject != Subject::kGpus && metric->unit != Unit::kTotal) continue;
+    if (!metric->HasSeries() && metric->unit != Unit::kTotal) continue;
     return BadRequest("{} is in `report {}`", metric->name,
-                      metric->subject == Subject::kGpus ? "gpus" : "preemptions");
+                      metric->HasSeries() ? "gpus" : "preemptions");
   }
   if (!request.metrics.empty()) return request.metrics;
   return std::vector{*FindMetric("queue_usage_of_guarantee"), *FindMetric("queue_usage"),

@@ -1,3 +1,7 @@
+// The reports. Each selects figures from the history, as a live answer would, works out its
+// statistics over a Period, and renders them as a table, CSV, JSON or a page. The report on shares
+// reads Grid Engine's accounting files instead.
+
 #pragma once
 
 #include <string>
@@ -6,9 +10,6 @@
 #include "history/history.h"
 #include "model/selector.h"
 #include "report/document.h"
-
-// The reports that read the history, each in the format asked for. A BadRequest is the caller's
-// mistake, and a NotFound means that the history holds nothing to report.
 
 namespace usage_adapter {
 
@@ -51,6 +52,9 @@ absl::StatusOr<FigureData> ReadFigure(const HistoryReader& history, const Figure
 // For when [from, to) has no data: OK if it is a gap, and else an error with the time that is held.
 absl::Status CheckIsGap(const HistoryReader& history, const std::vector<Figure>& figures,
                         Millis from, Millis to, const Period& period);
+
+// The reports that read the history, each in the format asked for. A BadRequest is the caller's
+// mistake, and a NotFound means that the history holds nothing to report.
 
 absl::StatusOr<std::string> QueuesReport(const HistoryReader& history,
                                          const ReportRequest& request);

@@ -2,28 +2,61 @@
 #include <set>
 
 #include "base/text.h"
-#include "query/parsed_request.h"
+#include "query/queues/queues.h"
 #include "report/reports.h"
 
 namespace usage_adapter {
 namespace {
 
-// Each way in which a selector may name the series under `key`.
+// The name, if it has one, by which a selector knows a figure under `key`.
 std::vector<std::string_view> NamesOf(const ItemLabels& labels, const std::string& key) {
   const bool is_workload = key == "deployment" || key == "statefulset";
   const auto label = labels.find(is_workload ? "workload" : key);
   if (label == labels.end()) return {};
-  std::string_view name = label->second;
-  if (is_workload) {
-    if (!Lowercase(name).starts_with(key + "/")) return {};
-    return {name.substr(key.size() + 1)};
+  const std::string_view name = label->second;
+  if (!is_workload) return {name};
+  if (!Lowercase(name).starts_with(key + "/")) return {};
+  return {name.substr(key.size() + 1)};
+}
+
+// Keeps the figures of the queues that a live answer of their source would select.
+absl::Status KeepQueues(std::span<const Requirement> terms, std::vector<Figure>& figures) {
+  std::map<std::string, QueueTree> by_source;
+  for (const Figure& figure : figures) {
+    if (figure.labels.contains("queue"))
+      by_source[figure.Label("source")][figure.Label("queue")] = true;
   }
-  std::vector<std::string_view> names = {name};
-  while (key == "queue" && name.find('.') != std::string_view::npos) {
-    name.remove_prefix(name.find('.') + 1);
-    names.push_back(name);
+  for (auto& [source, tree] : by_source) {
+    MarkParents(tree);
+    ASSIGN_OR_RETURN(tree, SelectQueues(terms, /*by_queue=*/false, tree));
   }
-  return names;
+  std::erase_if(figures, [&](const Figure& figure) {
+    return !by_source[figure.Label("source")].contains(figure.Label("queue"));
+  });
+  return absl::OkStatus();
+}
+
+// Keeps the figures that satisfy `terms`, which are all on one key.
+absl::Status Narrow(std::span<const Requirement> terms, std::vector<Figure>& figures) {
+  const std::string& key = terms.front().key;
+  std::vector<std::string> existing;
+  for (const Figure& figure : figures) {
+    for (const std::string_view name : NamesOf(figure.labels, key))
+      existing.push_back(SelectorSpelling(name));
+  }
+  if (key == "queue") {
+    RETURN_IF_ERROR(KeepQueues(terms, figures));
+  } else {
+    for (const Requirement& term : terms) {
+      std::erase_if(figures, [&](const Figure& figure) {
+        return !term.Accepts(NamesOf(figure.labels, key));
+      });
+    }
+  }
+  if (!figures.empty()) return absl::OkStatus();
+  return NotFound("nothing in the history matches {}. It has {}: {}",
+                  Excerpt(Selector({terms.begin(), terms.end()}).ToString()), key,
+                  existing.empty() ? "none" : ListSome(existing));
 }
 
 const char* HintOfResources(const HistoryReader& history) {
@@ -88,13 +121,10 @@ absl::StatusOr<std::vector<Figure>> SelectFigures(const HistoryReader& history,
       if (series.key.metric != metric || series.key.labels.contains("resource") != by_resource) {
         continue;
       }
-      ItemLabels labels = series.key.labels;
-      labels.erase("source");
-      // A poll gives most amounts a partition, which an import may lack.
-      if (metric->subject == Subject::kQueues && metric->unit == Unit::kCount) {
-        labels.emplace("partition", kDefaultPartition);
-      }
-      alike[labels].push_back(&series);
+      SeriesKey key = series.key;
+      key.labels.erase("source");
+      key.AddDefaultPartition(/*when_read=*/true);
+      alike[key.labels].push_back(&series);
     }
     for (const auto& [labels, series] : alike) AddFigures({metric, labels}, series, figures);
   }
@@ -102,17 +132,11 @@ absl::StatusOr<std::vector<Figure>> SelectFigures(const HistoryReader& history,
     return NotFound("the history holds no {}{}", Join(wanted, " or "),
                     by_resource ? " by resource" : HintOfResources(history));
   }
-  for (const Requirement& term : selector.requirements()) {
-    std::vector<std::string> existing;
-    std::erase_if(figures, [&](const Figure& figure) {
-      const std::vector<std::string_view> names = NamesOf(figure.labels, term.key);
-      if (!names.empty()) existing.push_back(SelectorSpelling(names.front()));
-      return !AcceptsValues(term, names);
-    });
-    if (!figures.empty()) continue;
-    return NotFound("nothing in the history matches {}. It has {}: {}", Excerpt(term.ToString()),
-                    term.key, existing.empty() ? "none" : ListSome(existing));
-  }
+  // The queues come first, while the figures of other partitions still show the whole tree.
+  std::map<std::pair<bool, std::string_view>, std::vector<Requirement>> by_key;
+  for (const Requirement& term : selector.requirements())
+    by_key[{term.key != "queue", term.key}].push_back(term);
+  for (const auto& [key, terms] : by_key) RETURN_IF_ERROR(Narrow(terms, figures));
   return figures;
 }
 

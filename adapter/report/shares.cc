@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "model/quantity.h"
-#include "query/parsed_request.h"
+#include "query/plan.h"
 #include "report/document.h"
 
 namespace usage_adapter {
@@ -27,17 +27,11 @@ struct ShareRow {
   std::optional<double> share{};
 };
 
-bool SpeaksOf(const Selector& selector, const std::string& key) {
-  return std::ranges::any_of(selector.requirements(), [&](const Requirement& term) {
-    return term.key == key || (term.key == "by" && std::ranges::count(term.values, key) > 0);
-  });
-}
-
 // As the live metrics do: users, unless the selector speaks of projects.
 absl::StatusOr<std::vector<ShareRow>> ShareRows(const ShareLedger::Accounts& accounts,
                                                 const Selector& selector) {
-  const bool projects = SpeaksOf(selector, "project");
-  const bool users = SpeaksOf(selector, "user") || !projects;
+  const bool projects = selector.Mentions("project");
+  const bool users = selector.Mentions("user") || !projects;
   std::map<ItemLabels, ShareLedger::Account> merged;
   std::vector<std::string> existing;
   double everyone = 0;
@@ -46,8 +40,7 @@ absl::StatusOr<std::vector<ShareRow>> ShareRows(const ShareLedger::Accounts& acc
     ItemLabels labels = {{"user", names.first}, {"project", names.second}};
     const bool selected =
         std::ranges::all_of(selector.requirements(), [&](const Requirement& term) {
-          return term.key == "by" ||
-                 AcceptsValues(term, std::array{std::string_view(labels[term.key])});
+          return term.key == "by" || term.Accepts(std::array{std::string_view(labels[term.key])});
         });
     if (!users) labels.erase("user");
     if (!projects) labels.erase("project");

@@ -1,12 +1,15 @@
+// Joins the stages that do no I/O to the running adapter. For each request the router plans it,
+// takes the latest snapshots and the time, has pass-through fetch if the plan needs that, and calls
+// hpa/. The API, the KEDA scaler and `get` all come through here, which is why they agree.
+
 #pragma once
 
 #include <functional>
 #include <vector>
 
-#include "base/published.h"
+#include "base/mutex.h"
+#include "hpa/hpa.h"
 #include "os/clock.h"
-#include "query/answer.h"
-#include "query/world.h"
 
 namespace usage_adapter {
 
@@ -19,25 +22,28 @@ class Router {
 
   // `cluster` is null where there is none, and `pass_through` if that is off. What these point to
   // must last as long as the router is asked, and the router as long as `pass_through`.
-  Router(const Clock& clock, QueryOptions options,
+  Router(const Clock& clock, AnswerOptions options,
          std::vector<const Published<SourceSnapshot>*> sources,
          const Published<ClusterView>* cluster, QueryCache* pass_through = nullptr);
 
-  // Never blocks. Calls `done` at once, unless pass-through has to fetch: then another thread does,
-  // and `trace`, which may be null, must last until then.
-  void AskLater(const MetricRequest& request, Trace* trace, Callback done) const;
-  // Waits for that.
-  absl::StatusOr<Answer> Ask(const MetricRequest& request, Trace* trace = nullptr) const;
+  // The router must outlive the plan.
+  absl::StatusOr<Plan> PlanFor(const MetricRequest& request) const {
+    return Plan::Make(request, options_);
+  }
 
-  // What is wrong with a request whatever the data, or else its metric.
-  absl::StatusOr<const Metric*> Check(const MetricRequest& request) const;
+  // Never blocks. Calls `done` at once, unless pass-through has to fetch: then another thread does,
+  // and `trace` and `trigger`, which may be null, must last until then.
+  void AskLater(const Plan& plan, Trace* trace, const ScalerTrigger* trigger, Callback done) const;
+  // Waits for that.
+  absl::StatusOr<Answer> Ask(const Plan& plan, Trace* trace,
+                             const ScalerTrigger* trigger = nullptr) const;
 
   const Catalogue& catalogue() const { return options_.catalogue; }
   World Now() const;
 
  private:
   const Clock& clock_;
-  QueryOptions options_;
+  AnswerOptions options_;
   std::vector<const Published<SourceSnapshot>*> sources_;
   const Published<ClusterView>* cluster_;
   QueryCache* pass_through_;

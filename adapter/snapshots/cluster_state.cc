@@ -13,10 +13,13 @@ bool Store(Map& objects, const std::string& name, std::optional<T> object) {
   return true;
 }
 
-// The API server gives only the latest change of readiness, so the first has to be remembered.
-void KeepFirstReady(const Pod& before, Pod& after) {
-  const bool same_run = before.uid == after.uid && before.restarts == after.restarts &&
-                        before.containers_started == after.containers_started;
+// The API server gives only the latest change of readiness, so the first has to be remembered. The
+// earlier time also wins where the wall clock was set back between the two conversions.
+void KeepKnownTimes(const Pod& before, Pod& after) {
+  if (before.uid_hash != after.uid_hash) return;
+  after.created = std::min(before.created, after.created);
+  const bool same_run =
+      before.restarts == after.restarts && before.containers_started == after.containers_started;
   if (!same_run || !before.first_ready) return;
   after.first_ready =
       std::min(*before.first_ready, after.first_ready.value_or(*before.first_ready));
@@ -24,13 +27,13 @@ void KeepFirstReady(const Pod& before, Pod& after) {
 
 }  // namespace
 
-ClusterState::ClusterState(absl::Time started, absl::Duration retention)
+ClusterState::ClusterState(Instant started, absl::Duration retention)
     : retention_(retention), view_{.started = started} {}
 
 void ClusterState::SetPod(const ObjectKey& key, std::optional<Pod> pod) {
   auto& pods = namespaces_[key.namespace_name].pods;
   const auto before = pods.find(key.name);
-  if (pod && before != pods.end()) KeepFirstReady(*before->second, *pod);
+  if (pod && before != pods.end()) KeepKnownTimes(*before->second, *pod);
   if (Store(pods, key.name, std::move(pod))) changed_namespaces_.insert(key.namespace_name);
 }
 
@@ -57,7 +60,7 @@ void ClusterState::SetNode(const std::string& name, std::optional<Node> node) {
   if (Store(nodes_, name, std::move(node))) nodes_changed_ = true;
 }
 
-ClusterView ClusterState::View(absl::Time now) {
+ClusterView ClusterState::View(Instant now) {
   for (const std::string& name : std::exchange(changed_namespaces_, {})) {
     const NamespaceObjects& objects = namespaces_[name];
     if (objects.pods.empty() && objects.hpas.empty() && objects.scales.empty()) {

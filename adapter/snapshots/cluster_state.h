@@ -14,7 +14,7 @@ namespace usage_adapter {
 class ClusterState {
  public:
   // Ready counts are kept for `retention`.
-  ClusterState(absl::Time started, absl::Duration retention);
+  ClusterState(Instant started, absl::Duration retention);
 
   void SetPod(const ObjectKey& key, std::optional<Pod> pod);
   void SetHpa(const ObjectKey& key, std::optional<Hpa> hpa);
@@ -23,7 +23,7 @@ class ClusterState {
   void SetNode(const std::string& name, std::optional<Node> node);
 
   // Indexes again only the namespaces that changed. The caller fills in the view's health.
-  ClusterView View(absl::Time now);
+  ClusterView View(Instant now);
 
  private:
   absl::Duration retention_;

@@ -1,14 +1,17 @@
 #include "snapshots/cluster_view.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/text.h"
 
 namespace usage_adapter {
 namespace {
 
-std::string RequestKey(std::string_view metric, const Selector& selector) {
-  return Lowercase(metric) + "/" + selector.ToString();
+using RequestKey = std::tuple<MetricType, std::string_view, const Selector&>;
+
+RequestKey RequestOf(const NamespaceView::MetricUse& use) {
+  return {use.metric->source, use.lower_name, use.metric->selector};
 }
 
 // Finds a pod's workloads without trying every selector in the namespace.
@@ -46,7 +49,7 @@ class WorkloadIndex {
   std::vector<Workload*> unindexed_;
 };
 
-void RecordCounts(Workload& workload, const Workload* before, absl::Time now,
+void RecordCounts(Workload& workload, const Workload* before, Instant now,
                   absl::Duration retention) {
   if (before != nullptr) {
     workload.ready = before->ready;
@@ -62,7 +65,7 @@ void RecordCounts(Workload& workload, const Workload* before, absl::Time now,
 }  // namespace
 
 NamespaceView::NamespaceView(const NamespaceObjects& objects, const NamespaceView& previous,
-                             absl::Time now, absl::Duration retention) {
+                             Instant now, absl::Duration retention) {
   pods_.reserve(objects.pods.size());
   for (const auto& [name, pod] : objects.pods) pods_.push_back({pod});
   for (const auto& [ref, scale] : objects.scales) workloads_.push_back({ref, scale});
@@ -75,9 +78,10 @@ NamespaceView::NamespaceView(const NamespaceObjects& objects, const NamespaceVie
   for (const auto& [name, hpa] : objects.hpas) {
     hpas_.push_back(hpa);
     for (const HpaMetric& metric : hpa->metrics) {
-      uses_[RequestKey(metric.name, metric.selector)].push_back({hpa.get(), &metric});
+      uses_.push_back({hpa.get(), &metric, Lowercase(metric.name)});
     }
   }
+  std::ranges::stable_sort(uses_, {}, RequestOf);
 }
 
 void NamespaceView::MatchPodsToWorkloads() {
@@ -104,11 +108,10 @@ const Workload* NamespaceView::FindWorkload(const WorkloadRef& ref) const {
   return found != workloads_.end() && found->ref == ref ? &*found : nullptr;
 }
 
-const std::vector<NamespaceView::MetricUse>& NamespaceView::UsesOf(std::string_view metric,
-                                                                   const Selector& selector) const {
-  static const std::vector<MetricUse> none;
-  const auto found = uses_.find(RequestKey(metric, selector));
-  return found == uses_.end() ? none : found->second;
+std::span<const NamespaceView::MetricUse> NamespaceView::UsesOf(MetricType source,
+                                                                std::string_view metric,
+                                                                const Selector& selector) const {
+  return std::ranges::equal_range(uses_, RequestKey(source, metric, selector), {}, RequestOf);
 }
 
 const NamespaceView& ClusterView::Namespace(std::string_view name) const {

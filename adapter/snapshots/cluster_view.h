@@ -5,9 +5,9 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include <absl/time/time.h>
@@ -20,7 +20,7 @@ namespace usage_adapter {
 // Remembers the most pods that a workload had Ready at once, since any recent time.
 class ReadyHistory {
  public:
-  void Record(int64_t ready, absl::Time now, absl::Duration retention) {
+  void Record(int64_t ready, Instant now, absl::Duration retention) {
     if (ready < current_) peaks_.push_back({current_, now});
     current_ = ready;
     std::erase_if(peaks_, [&](const Peak& peak) {
@@ -28,7 +28,7 @@ class ReadyHistory {
     });
   }
 
-  int64_t MostSince(absl::Time since) const {
+  int64_t MostSince(Instant since) const {
     const auto peak = std::ranges::lower_bound(peaks_, since, {}, &Peak::until);
     return peak == peaks_.end() ? current_ : peak->ready;
   }
@@ -36,7 +36,7 @@ class ReadyHistory {
  private:
   struct Peak {
     int64_t ready;
-    absl::Time until;
+    Instant until;
   };
 
   int64_t current_ = 0;
@@ -48,7 +48,7 @@ class ReadyHistory {
 // asks us, and our watch may since have moved on, or may not have caught up.
 class RecentCounts {
  public:
-  void Record(int64_t status_replicas, int64_t live_pods, absl::Time now) {
+  void Record(int64_t status_replicas, int64_t live_pods, Instant now) {
     std::erase_if(until_, [&](const auto& count) { return count.second <= now; });
     if (last_ && last_->status_replicas != status_replicas) {
       until_[last_->status_replicas] = now + kMoment;
@@ -59,7 +59,7 @@ class RecentCounts {
   }
 
   // The latest status first.
-  std::vector<int64_t> At(absl::Time now) const {
+  std::vector<int64_t> At(Instant now) const {
     std::vector<int64_t> counts;
     if (last_) counts.push_back(last_->status_replicas);
     for (const auto& [count, until] : until_) {
@@ -78,7 +78,7 @@ class RecentCounts {
   };
 
   std::optional<Counts> last_;
-  std::map<int64_t, absl::Time> until_;
+  std::map<int64_t, Instant> until_;
 };
 
 // A namespace's objects as the API server last described them.
@@ -111,11 +111,13 @@ class NamespaceView {
   struct MetricUse {
     const Hpa* hpa;
     const HpaMetric* metric;
+    // The controller sends the name so.
+    std::string lower_name{};
   };
 
   NamespaceView() = default;
   // Carries on the workloads' histories from `previous`, keeping Ready counts for `retention`.
-  NamespaceView(const NamespaceObjects& objects, const NamespaceView& previous, absl::Time now,
+  NamespaceView(const NamespaceObjects& objects, const NamespaceView& previous, Instant now,
                 absl::Duration retention);
   NamespaceView(const NamespaceView&) = delete;
   NamespaceView& operator=(const NamespaceView&) = delete;
@@ -124,8 +126,9 @@ class NamespaceView {
   const PodEntry* FindPod(std::string_view name) const;
   const Workload* FindWorkload(const WorkloadRef& ref) const;
   const std::vector<std::shared_ptr<const Hpa>>& hpas() const { return hpas_; }
-  // The HPAs that make exactly this request, in name order.
-  const std::vector<MetricUse>& UsesOf(std::string_view metric, const Selector& selector) const;
+  // The HPAs that make exactly this request, in name order. `metric` is in lower case.
+  std::span<const MetricUse> UsesOf(MetricType source, std::string_view metric,
+                                    const Selector& selector) const;
 
  private:
   void MatchPodsToWorkloads();
@@ -134,7 +137,8 @@ class NamespaceView {
   std::vector<PodEntry> pods_;
   std::vector<Workload> workloads_;
   std::vector<std::shared_ptr<const Hpa>> hpas_;
-  std::unordered_map<std::string, std::vector<MetricUse>> uses_;
+  // In the order of their requests.
+  std::vector<MetricUse> uses_;
 };
 
 // Whether what a set of watches reported can be relied on.
@@ -142,9 +146,9 @@ struct WatchHealth {
   // Why not, or OK.
   absl::Status problem{};
   // A broken watch usually resumes at once, so what it reported stays usable until this time.
-  absl::Time usable_until = absl::InfinitePast();
+  Instant usable_until = Instant::InfinitePast();
 
-  absl::Status At(absl::Time now) const { return now < usable_until ? absl::OkStatus() : problem; }
+  absl::Status At(Instant now) const { return now < usable_until ? absl::OkStatus() : problem; }
 };
 
 // The cluster at one moment. Immutable once published.
@@ -152,7 +156,7 @@ struct ClusterView {
   using Nodes = std::map<std::string, std::shared_ptr<const Node>, std::less<>>;
 
   // When the adapter began to watch. It knows no Ready counts from before.
-  absl::Time started{};
+  Instant started{};
   WatchHealth workloads_health{};
   WatchHealth nodes_health{};
   std::map<std::string, std::shared_ptr<const NamespaceView>, std::less<>> namespaces{};

@@ -10,21 +10,22 @@ constexpr double kLargest = 1e15;
 
 }  // namespace
 
-const Point* QueueSeries::At(absl::Time time) const {
-  const auto after = std::ranges::upper_bound(changes, time, {}, &Point::time);
+const HeldPoint* QueueSeries::At(Instant time) const {
+  const auto after = std::ranges::upper_bound(changes, time, {}, &HeldPoint::time);
   return after == changes.begin() ? nullptr : &*(after - 1);
 }
 
-QueueTable QueueTable::Updated(QueueReading reading, absl::Duration retention) const {
+QueueTable QueueTable::Updated(QueueReading reading, Moment now, absl::Duration retention) const {
   QueueTable next;
   next.warnings_ = std::move(reading.warnings);
-  // If the clock was set back, the past starts again.
-  const bool continues = !polls_.empty() && polls_.back() <= reading.time;
-  if (continues) {
-    next.polls_.assign(std::ranges::lower_bound(polls_, reading.time - retention), polls_.end());
-  }
-  // A file that is read again keeps its time.
-  if (!continues || polls_.back() != reading.time) next.polls_.push_back(reading.time);
+  next.stamp_ = reading.time;
+  // A file that is read again keeps its time, even if the wall clock has been set meanwhile.
+  const Instant time = reading.time == stamp_ ? polls_.back() : now.InstantOf(reading.time);
+  // If the source's clock was set back, the past starts again.
+  const bool continues = !polls_.empty() && polls_.back() <= time;
+  if (continues)
+    next.polls_.assign(std::ranges::lower_bound(polls_, time - retention), polls_.end());
+  if (!continues || polls_.back() != time) next.polls_.push_back(time);
 
   std::ranges::stable_sort(reading.values, {}, &QueueValue::key);
   for (QueueValue& value : reading.values) {
@@ -40,12 +41,12 @@ QueueTable QueueTable::Updated(QueueReading reading, absl::Duration retention) c
     }
     const auto held = std::ranges::lower_bound(series_, series.key, {}, &QueueSeries::key);
     if (continues && held != series_.end() && held->key == series.key) {
-      const Point* first = held->At(next.polls_.front());
+      const HeldPoint* first = held->At(next.polls_.front());
       const auto expired = first == nullptr ? 0 : first - held->changes.data();
       series.changes.assign(held->changes.begin() + expired, held->changes.end());
     }
     if (series.changes.empty() || series.changes.back().value != *value.value) {
-      series.changes.push_back({reading.time, *value.value});
+      series.changes.push_back({time, *value.value});
     }
   }
   return next;

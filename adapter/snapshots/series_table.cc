@@ -1,11 +1,53 @@
 #include "snapshots/series_table.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <functional>
+#include <ranges>
 #include <tuple>
 
 namespace usage_adapter {
 namespace {
+
+// A value's first byte is one of these, or else the value itself.
+constexpr unsigned char kUnchanged = 254;
+constexpr unsigned char kDoubleFollows = 255;
+
+using DoubleBytes = std::array<char, sizeof(double)>;
+
+void PackGap(int64_t milliseconds, std::string& bytes) {
+  for (; milliseconds >= 0x80; milliseconds >>= 7) bytes += static_cast<char>(milliseconds | 0x80);
+  bytes += static_cast<char>(milliseconds);
+}
+
+int64_t UnpackGap(std::string::const_iterator& next) {
+  int64_t milliseconds = 0;
+  for (int shift = 0;; shift += 7) {
+    const auto byte = static_cast<unsigned char>(*next++);
+    milliseconds |= int64_t{byte & 0x7f} << shift;
+    if (byte < 0x80) return milliseconds;
+  }
+}
+
+void PackValue(double value, double newer, std::string& bytes) {
+  if (value == newer) {
+    bytes += static_cast<char>(kUnchanged);
+  } else if (value >= 0 && value < kUnchanged && value == static_cast<int>(value)) {
+    bytes += static_cast<char>(static_cast<int>(value));
+  } else {
+    bytes += static_cast<char>(kDoubleFollows);
+    bytes.append(std::bit_cast<DoubleBytes>(value).data(), sizeof(double));
+  }
+}
+
+double UnpackValue(std::string::const_iterator& next, double newer) {
+  const auto first = static_cast<unsigned char>(*next++);
+  if (first != kDoubleFollows) return first == kUnchanged ? newer : first;
+  DoubleBytes raw;
+  for (char& byte : raw) byte = *next++;
+  return std::bit_cast<double>(raw);
+}
 
 // A node's series has no pod, so there the node tells GPUs without an id apart.
 auto IdentityOf(const Series& series) {
@@ -17,24 +59,26 @@ auto IdentityOf(const Series& series) {
 class SeriesUpdate {
  public:
   // Where two have a point at one time, the first that is added wins.
-  void AddRead(Series series) {
-    std::ranges::copy(std::exchange(series.points, {}), std::back_inserter(points_));
+  void AddRead(Series series, const Moment& now) {
+    for (const Point& point : std::exchange(series.points, {})) {
+      points_.push_back({now.InstantOf(point.time), point.value});
+    }
     if (labels_ == nullptr) labels_ = std::make_shared<Series>(std::move(series));
   }
 
-  void AddHeld(const HeldSeries& held, absl::Time until) {
+  void AddHeld(const HeldSeries& held, Instant until) {
     if (labels_ == nullptr || *labels_ == *held.labels) labels_ = held.labels;
-    std::ranges::copy_if(held.points.After(absl::InfinitePast()), std::back_inserter(points_),
-                         [&](const Point& point) { return point.time <= until; });
+    std::ranges::copy_if(held.points.After(Instant::InfinitePast()), std::back_inserter(points_),
+                         [&](const HeldPoint& point) { return point.time <= until; });
   }
 
   bool empty() const { return labels_ == nullptr; }
 
-  void AppendTo(std::vector<HeldSeries>& table, absl::Time oldest) && {
-    std::erase_if(points_, [&](const Point& point) { return point.time < oldest; });
+  void AppendTo(std::vector<HeldSeries>& table, Instant oldest) && {
+    std::erase_if(points_, [&](const HeldPoint& point) { return point.time < oldest; });
     if (points_.empty()) return;
-    const auto millisecond = [](const Point& point) { return absl::ToUnixMillis(point.time); };
-    std::ranges::stable_sort(points_, std::greater{}, &Point::time);
+    const auto millisecond = [](const HeldPoint& point) { return point.time.Millis(); };
+    std::ranges::stable_sort(points_, std::greater{}, &HeldPoint::time);
     points_.erase(std::ranges::unique(points_, {}, millisecond).begin(), points_.end());
     std::ranges::reverse(points_);
     table.push_back({std::move(labels_), PointHistory(points_)});
@@ -42,7 +86,7 @@ class SeriesUpdate {
 
  private:
   std::shared_ptr<const Series> labels_;
-  std::vector<Point> points_;
+  std::vector<HeldPoint> points_;
 };
 
 std::span<const HeldSeries> Having(std::span<const HeldSeries> sorted, SharedString Series::* label,
@@ -54,7 +98,33 @@ std::span<const HeldSeries> Having(std::span<const HeldSeries> sorted, SharedStr
 
 }  // namespace
 
-SeriesTable SeriesTable::Updated(SeriesReading reading, absl::Time now,
+PointHistory::PointHistory(std::span<const HeldPoint> points)
+    : newest_{Instant::FromMillis(points.back().time.Millis()), points.back().value},
+      oldest_time_(Instant::FromMillis(points.front().time.Millis())),
+      size_(static_cast<int>(points.size())) {
+  INVARIANT(std::ranges::is_sorted(points, {}, &HeldPoint::time));
+  const HeldPoint* newer = &points.back();
+  for (const HeldPoint& point : points | std::views::reverse | std::views::drop(1)) {
+    PackGap(newer->time.Millis() - point.time.Millis(), older_);
+    PackValue(point.value, newer->value, older_);
+    newer = &point;
+  }
+  older_.shrink_to_fit();
+}
+
+std::vector<HeldPoint> PointHistory::After(Instant time) const {
+  std::vector<HeldPoint> points;
+  auto next = older_.cbegin();
+  for (HeldPoint point = newest_; point.time > time;) {
+    points.push_back(point);
+    if (next == older_.cend()) break;
+    point.time = point.time - absl::Milliseconds(UnpackGap(next));
+    point.value = UnpackValue(next, point.value);
+  }
+  return points;
+}
+
+SeriesTable SeriesTable::Updated(SeriesReading reading, Moment now,
                                  absl::Duration retention) const {
   SeriesTable next;
   next.dropped_ = reading.dropped;
@@ -63,7 +133,7 @@ SeriesTable SeriesTable::Updated(SeriesReading reading, absl::Time now,
   for (Series& series : reading.series) {
     next.dropped_ += static_cast<int64_t>(std::erase_if(series.points, [&](const Point& point) {
       const bool possible = point.value >= 0 && point.value <= reading.most;  // NaN is neither.
-      return !possible || point.time > now + kClockSkew;
+      return !possible || point.time > now.wall + kClockSkew;
     }));
     read.push_back(&series);
   }
@@ -82,13 +152,15 @@ SeriesTable SeriesTable::Updated(SeriesReading reading, absl::Time now,
       return IdentityOf(*series) != IdentityOf(first);
     });
     SeriesUpdate update;
-    for (; fresh != repeats_end; ++fresh) update.AddRead(std::move(**fresh));
+    for (; fresh != repeats_end; ++fresh) update.AddRead(std::move(**fresh), now);
     if (held_is_next && !(reading.lists_every_series && update.empty())) {
-      update.AddHeld(*held, reading.since);
+      update.AddHeld(*held, now.InstantOf(reading.since));
     }
     if (held_is_next) ++held;
-    std::move(update).AppendTo(next.series_, now - retention);
+    std::move(update).AppendTo(next.series_, now.instant - retention);
   }
+  INVARIANT(std::ranges::is_sorted(
+      next.series_, {}, [](const HeldSeries& series) { return IdentityOf(*series.labels); }));
   return next;
 }
 

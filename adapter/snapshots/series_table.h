@@ -6,34 +6,42 @@
 #include <string_view>
 #include <vector>
 
-#include "model/gpu_series.h"
+#include "base/time.h"
+#include "model/series.h"
 
 namespace usage_adapter {
+
+// A point as the tables hold it. Its time was converted when it arrived, so it ages at the same
+// pace whatever is done to the wall clock.
+struct HeldPoint {
+  Point AsSeen(const Moment& now) const { return {now.WallOf(time), value}; }
+  bool operator==(const HeldPoint&) const = default;
+
+  Instant time;
+  double value = 0;
+};
 
 // One series' recent points, at about 3 bytes each: 10,000 GPUs have two million. Values are kept
 // exactly, and times to the millisecond.
 class PointHistory {
  public:
   // `points` are oldest first, and there is at least one.
-  explicit PointHistory(std::span<const Point> points);
+  explicit PointHistory(std::span<const HeldPoint> points);
 
-  const Point& newest() const { return newest_; }
-  absl::Time oldest_time() const { return oldest_time_; }
+  const HeldPoint& newest() const { return newest_; }
+  Instant oldest_time() const { return oldest_time_; }
   int size() const { return size_; }
 
   // Newest first, back to the last that was taken after `time`.
-  std::vector<Point> After(absl::Time time) const;
+  std::vector<HeldPoint> After(Instant time) const;
 
  private:
-  Point newest_;
-  absl::Time oldest_time_;
+  HeldPoint newest_;
+  Instant oldest_time_;
   int size_;
   // For each older point, newest first: a varint of the milliseconds back to it, then its value.
   std::string older_;
 };
-
-// A point from further ahead than this would look fresh for too long.
-inline constexpr absl::Duration kClockSkew = absl::Minutes(1);
 
 struct HeldSeries {
   // Without its points, so that one table shares it with the next.
@@ -41,13 +49,13 @@ struct HeldSeries {
   PointHistory points;
 };
 
-// One source's recent samples of one measure. Immutable. Every point is a possible value from the
+// One source's recent samples of one metric. Immutable. Every point is a possible value from the
 // past.
 class SeriesTable {
  public:
   // This table with `reading` laid over it, less the points older than `retention`. Impossible
   // points are left out, never clamped: that would turn a sentinel into 100%.
-  SeriesTable Updated(SeriesReading reading, absl::Time now, absl::Duration retention) const;
+  SeriesTable Updated(SeriesReading reading, Moment now, absl::Duration retention) const;
 
   std::span<const HeldSeries> All() const { return series_; }
   std::span<const HeldSeries> InNamespace(std::string_view namespace_name) const;

@@ -3,20 +3,7 @@
 #include "base/time.h"
 
 namespace usage_adapter {
-
 namespace {
-
-absl::Time NewestIn(const SeriesTable& table) {
-  absl::Time newest = absl::InfinitePast();
-  for (const HeldSeries& series : table.All()) {
-    newest = std::max(newest, series.points.newest().time);
-  }
-  return newest;
-}
-
-absl::Time NewestIn(const QueueTable& table) {
-  return table.polls().empty() ? absl::InfinitePast() : table.polls().back();
-}
 
 // The table drops such points. If that is all of them, a clock is at fault, and no GPU.
 absl::Status CheckNotAllAhead(const SeriesReading& reading, absl::Time now) {
@@ -29,77 +16,75 @@ absl::Status CheckNotAllAhead(const SeriesReading& reading, absl::Time now) {
                      FormatRfc3339(earliest));
 }
 
-void Update(GpuFeed& feed, absl::StatusOr<SeriesReading> reading, absl::Time now,
+void Update(Feed& feed, absl::StatusOr<PollResult::Reading> reading, Moment now,
             absl::Duration retention) {
-  if (reading.ok()) reading->partial_failure.Update(CheckNotAllAhead(*reading, now));
-  feed.status = reading.ok() ? reading->partial_failure : reading.status();
-  feed.partial = reading.ok() && !feed.status.ok();
+  feed.status = reading.status();
+  feed.partial = false;
   if (!reading.ok()) return;
-  feed.table =
-      std::make_shared<SeriesTable>(feed.table->Updated(*std::move(reading), now, retention));
+  if (SeriesReading* series = std::get_if<SeriesReading>(&*reading)) {
+    feed.status = series->partial_failure;
+    feed.status.Update(CheckNotAllAhead(*series, now.wall));
+    feed.partial = !feed.status.ok();
+    feed.series =
+        std::make_shared<SeriesTable>(feed.series->Updated(std::move(*series), now, retention));
+  } else {
+    feed.queues = std::make_shared<QueueTable>(
+        feed.queues->Updated(std::get<QueueReading>(*std::move(reading)), now, retention));
+  }
 }
 
 }  // namespace
 
-const GpuFeed& SourceSnapshot::FeedOf(const Metric& metric) const {
-  static const GpuFeed unpolled;
-  if (metric.user == nullptr) return feeds[metric.measure];
-  const auto feed = user_feeds.find(metric.name);
-  return feed == user_feeds.end() ? unpolled : feed->second;
+void PollResult::Add(QueueReadings more) {
+  for (auto& [metric, reading] : more) readings.emplace(metric, std::move(reading));
 }
 
-const QueueFeed& SourceSnapshot::QueueFeedOf(std::string_view metric) const {
-  static const QueueFeed unpolled;
-  const auto feed = queue_feeds.find(metric);
-  return feed == queue_feeds.end() ? unpolled : feed->second;
+const Feed* SourceSnapshot::Find(std::string_view metric) const {
+  const auto feed = std::ranges::find(feeds, metric, &Feed::metric);
+  return feed == feeds.end() ? nullptr : &*feed;
 }
 
-const absl::Status& SourceSnapshot::StatusOf(const Metric& metric) const {
-  return metric.HasSeries() ? FeedOf(metric).status : QueueFeedOf(metric.name).status;
+const Feed& SourceSnapshot::FeedOf(const Metric& metric) const {
+  const Feed* feed = Find(metric.feed);
+  INVARIANT(feed != nullptr);
+  return *feed;
 }
 
 absl::Status SourceSnapshot::Health() const {
-  for (const Metric& metric : AllMetrics()) {
-    if (!metric.IsServedBy(kind)) continue;
-    const absl::Status& status = StatusOf(metric);
-    if (!status.ok() && !absl::IsNotFound(status)) return status;
-  }
-  for (const auto& [metric, feed] : user_feeds) RETURN_IF_ERROR(feed.status);
-  return absl::OkStatus();
+  const auto failed = std::ranges::find_if(feeds, &Feed::Failed);
+  return failed == feeds.end() ? absl::OkStatus() : failed->status;
 }
 
-absl::Time SourceSnapshot::NewestSample() const {
-  absl::Time newest = absl::InfinitePast();
-  ForEachFeed([&](const auto& feed) { newest = std::max(newest, NewestIn(*feed.table)); });
+Instant SourceSnapshot::NewestSample() const {
+  Instant newest = Instant::InfinitePast();
+  for (const Feed& feed : feeds) {
+    for (const HeldSeries& series : feed.series->All()) {
+      newest = std::max(newest, series.points.newest().time);
+    }
+    if (!feed.queues->polls().empty()) newest = std::max(newest, feed.queues->polls().back());
+  }
   return newest;
 }
 
 int64_t SourceSnapshot::SeriesCount() const {
   int64_t count = 0;
-  ForEachFeed([&](const auto& feed) { count += std::ssize(feed.table->All()); });
+  for (const Feed& feed : feeds) {
+    count += std::ssize(feed.series->All()) + std::ssize(feed.queues->All());
+  }
   return count;
 }
 
-SourceSnapshot SourceSnapshot::Updated(PollResult poll, absl::Time now,
+SourceSnapshot SourceSnapshot::Updated(absl::StatusOr<PollResult> poll, Moment now,
                                        absl::Duration longest_window) const {
   SourceSnapshot next = *this;
   const absl::Duration retention = max_age + longest_window;
-  for (auto& [metric, reading] : poll.user_readings) {
-    Update(next.user_feeds[metric], std::move(reading), now, retention);
-  }
-  if (kind != SourceKind::kGpus) {
-    for (auto& [metric, reading] : poll.queues) {
-      QueueFeed& feed = next.queue_feeds[metric];
-      feed.status = reading.status();
-      if (!reading.ok()) continue;
-      feed.table =
-          std::make_shared<QueueTable>(feed.table->Updated(*std::move(reading), retention));
+  if (poll.ok()) next.identity = poll->identity;
+  for (Feed& feed : next.feeds) {
+    if (!poll.ok()) {
+      Update(feed, poll.status(), now, retention);
+    } else if (auto found = poll->readings.extract(feed.metric)) {
+      Update(feed, std::move(found.mapped()), now, retention);
     }
-    return next;
-  }
-  for (const Measure measure : kAllMeasures) {
-    if (poll.readings[measure].ok()) next.identity = poll.identity;
-    Update(next.feeds[measure], std::move(poll.readings[measure]), now, retention);
   }
   return next;
 }

@@ -1,67 +1,78 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
+#include <variant>
+#include <vector>
 
-#include "model/catalogue.h"
+#include "model/metric.h"
 #include "snapshots/queue_table.h"
 #include "snapshots/series_table.h"
 
 namespace usage_adapter {
 
-template <typename Table>
-struct Feed {
-  // How the last poll went. The table outlives a failure, and its points age out.
-  absl::Status status =
-      absl::UnavailableError("its first poll has not finished; try again shortly");
-  std::shared_ptr<const Table> table = std::make_shared<Table>();
-  // The poll failed only in part, and the table has the rest.
-  bool partial = false;
+// What one poll of a source found.
+struct PollResult {
+  using Reading = std::variant<SeriesReading, QueueReading>;
+
+  // Gives what a source would need to carry on a poll's totals after a restart. That may be
+  // megabytes, so it is made only for a history. Call it before the source's next poll.
+  using MakeCheckpoint = std::function<std::string()>;
+
+  void Add(QueueReadings more);
+
+  ClusterIdentity identity{};
+  // By metric. NotFound means that the source does not publish it, which is no failure.
+  std::map<std::string, absl::StatusOr<Reading>, std::less<>> readings{};
+  // Empty unless this poll brought totals up to date.
+  MakeCheckpoint checkpoint{};
 };
 
-using GpuFeed = Feed<SeriesTable>;
-using QueueFeed = Feed<QueueTable>;
+// One source's recent samples of one metric.
+struct Feed {
+  bool Failed() const { return !status.ok() && !absl::IsNotFound(status); }
+  // How many impossible values the last reading had.
+  int64_t Dropped() const { return series->dropped() + queues->dropped(); }
+
+  std::string metric{};
+  // How the last poll went. The samples outlive a failure, and age out.
+  absl::Status status =
+      absl::UnavailableError("its first poll has not finished; try again shortly");
+  // The poll failed only in part, and the table has the rest.
+  bool partial = false;
+  // The metric's readings fill one of these, and the other stays empty.
+  std::shared_ptr<const SeriesTable> series = std::make_shared<SeriesTable>();
+  std::shared_ptr<const QueueTable> queues = std::make_shared<QueueTable>();
+};
 
 // All that is known from one source. Immutable once published.
 struct SourceSnapshot {
-  std::string name{};
-  SourceKind kind = SourceKind::kGpus;
-  absl::Duration interval{};
-  absl::Duration max_age{};
-  ClusterIdentity identity{};
-  // It holds one of Managed Prometheus's DCGM metrics, fetched by pass-through.
-  bool on_demand = false;
-  PerMeasure<GpuFeed> feeds{};
-  // By metric.
-  std::map<std::string, QueueFeed, std::less<>> queue_feeds{};
+  // Null unless this source serves the metric of that name.
+  const Feed* Find(std::string_view metric) const;
+  // The source must serve `metric`.
+  const Feed& FeedOf(const Metric& metric) const;
 
-  std::map<std::string, GpuFeed, std::less<>> user_feeds{};
-
-  const QueueFeed& QueueFeedOf(std::string_view metric) const;
-  // For a metric that has series.
-  const GpuFeed& FeedOf(const Metric& metric) const;
-
-  // Calls `visit` with each feed that this source's polls fill.
-  template <typename Visitor>
-  void ForEachFeed(Visitor visit) const {
-    if (kind == SourceKind::kGpus) {
-      for (const GpuFeed& feed : feeds.values) visit(feed);
-    }
-    for (const auto& [metric, feed] : queue_feeds) visit(feed);
-    for (const auto& [metric, feed] : user_feeds) visit(feed);
-  }
-
-  // How the last poll went for one metric.
-  const absl::Status& StatusOf(const Metric& metric) const;
-  // The first failure of the last poll, or OK. A figure that is not published is no failure.
+  // The first failure of the last poll, or OK.
   absl::Status Health() const;
   // InfinitePast if it has none.
-  absl::Time NewestSample() const;
+  Instant NewestSample() const;
   int64_t SeriesCount() const;
 
   // This snapshot after one more poll, holding enough points for windows up to `longest_window`.
-  SourceSnapshot Updated(PollResult poll, absl::Time now, absl::Duration longest_window) const;
+  // An error is every feed's. A feed for which the poll has no reading stays as it is.
+  SourceSnapshot Updated(absl::StatusOr<PollResult> poll, Moment now,
+                         absl::Duration longest_window) const;
+
+  std::string name{};
+  absl::Duration interval{};
+  absl::Duration max_age{};
+  // What to say when its polls succeed, and its queues' figures are still too old.
+  std::string_view if_stale{};
+  ClusterIdentity identity{};
+  // There is one for each metric that the source serves, in the order of their declaration.
+  std::vector<Feed> feeds{};
 };
 
 }  // namespace usage_adapter

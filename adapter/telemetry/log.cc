@@ -41,12 +41,12 @@ void WriteLog(LogLevel level, std::string_view message) {
                       spdlog::string_view_t(line));
 }
 
-bool HealthLog::Record(const absl::Status& outcome, absl::Time now) {
+bool HealthLog::Record(const absl::Status& outcome, Instant now) {
   if (outcome == logged_) return false;
   if (outcome.ok()) {
     LogInfo("{} works again", task_);
   } else {
-    if (absl::AbsDuration(now - minute_began_) >= absl::Minutes(1)) {
+    if (now - minute_began_ >= absl::Minutes(1)) {
       minute_began_ = now;
       failures_this_minute_ = 0;
     }

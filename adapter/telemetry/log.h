@@ -1,3 +1,7 @@
+// What the adapter says about itself: its log (here), and the figures on /metrics. A task that
+// repeats reports through a HealthLog, so that an outage is one line when it starts and one when it
+// ends.
+
 #pragma once
 
 #include <string>
@@ -35,12 +39,12 @@ class HealthLog {
   explicit HealthLog(std::string task) : task_(std::move(task)) {}
 
   // Returns whether it logged.
-  bool Record(const absl::Status& outcome, absl::Time now = SystemClock().Now());
+  bool Record(const absl::Status& outcome, Instant now = SystemClock().Now());
 
  private:
   std::string task_;
   absl::Status logged_;
-  absl::Time minute_began_ = absl::InfinitePast();
+  Instant minute_began_ = Instant::InfinitePast();
   int failures_this_minute_ = 0;
 };
 

@@ -44,11 +44,11 @@ std::shared_ptr<ClientCertificate> ClientCertificate::Of(const SSL* connection) 
 }
 
 const absl::StatusOr<std::string>& ClientCertificate::VerifiedName(
-    const TrustedAuthorities& authorities, absl::Time now) {
-  if (authorities != checked_against_ || absl::AbsDuration(now - checked_at_) > absl::Seconds(1)) {
-    name_ = Verify(authorities.get(), now);
+    const TrustedAuthorities& authorities, Moment now) {
+  if (authorities != checked_against_ || now.instant - checked_at_ > absl::Seconds(1)) {
+    name_ = Verify(authorities.get(), now.wall);
     checked_against_ = authorities;
-    checked_at_ = now;
+    checked_at_ = now.instant;
   }
   return name_;
 }

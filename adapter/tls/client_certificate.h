@@ -7,6 +7,7 @@
 
 #include <absl/time/time.h>
 
+#include "base/time.h"
 #include "tls/openssl.h"
 
 namespace usage_adapter {
@@ -26,14 +27,14 @@ class ClientCertificate {
   // Its common name, if it is a client certificate that `authorities` signed and is valid `now`.
   // Checking a signature costs more than a whole request, so the outcome is reused for a moment.
   const absl::StatusOr<std::string>& VerifiedName(const TrustedAuthorities& authorities,
-                                                  absl::Time now);
+                                                  Moment now);
 
  private:
   absl::StatusOr<std::string> Verify(X509_STORE* authorities, absl::Time now) const;
 
   std::vector<Owned<X509>> chain_;
   TrustedAuthorities checked_against_;
-  absl::Time checked_at_;
+  Instant checked_at_;
   absl::StatusOr<std::string> name_;
 };
 

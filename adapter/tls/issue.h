@@ -1,3 +1,7 @@
+// Certificates, on OpenSSL. This header makes and renews them, with no I/O; kube/registration/
+// shares them between replicas. The others hold the one that the API port presents, and verify
+// those of its clients.
+
 #pragma once
 
 #include <string>

@@ -5,7 +5,7 @@
 
 #include <openssl/types.h>
 
-#include "base/published.h"
+#include "base/mutex.h"
 #include "tls/issue.h"
 
 namespace usage_adapter {

@@ -59,8 +59,7 @@ TEST_F(ConfigTest, SourceLimitsAndRelativePathsReachTheSource) {
                                            "saved.json}}]\nlimits: {{{}}}",
                                            limit))
                               .value();
-    EXPECT_TRUE(Fails(config.sources.at(0).source->Poll({}).readings[Measure::kDutyCycle],
-                      BadRequest, name));
+    EXPECT_TRUE(Fails(config.sources.at(0).source->Poll({}), BadRequest, name));
   }
 }
 
@@ -111,6 +110,16 @@ TEST_F(ConfigTest, OtherMistakes) {
         {"limits: {shutdownDelay: 30s}", "must be longer than shutdownDelay"}}) {
     EXPECT_TRUE(Fails(Load(text), BadRequest, message));
   }
+}
+
+TEST(SourceTypesTest, EveryBuiltInMetricIsDeclaredBySomeType) {
+  const Catalogue catalogue = BuiltInCatalogue();
+  for (const Metric& metric : AllMetrics())
+    EXPECT_NE(catalogue.TypesServing(metric), "") << metric.name;
+  EXPECT_EQ(catalogue.TypesServing(**FindMetric("queue_usage")), "yarn or gridengine");
+  EXPECT_EQ(catalogue.TypesServing(**FindMetric("share_usage")), "gridengine");
+  EXPECT_EQ(catalogue.TypesServing(**FindMetric("gpu_duty_cycle")),
+            "cloud-monitoring, dcgm or prometheus");
 }
 
 }  // namespace

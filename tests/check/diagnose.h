@@ -115,7 +115,7 @@ inline Diagnosis Diagnose(const std::string& text) {
 // The config has these pass-through prefixes and the metric custom_backlog.
 inline Diagnosis DiagnoseWithConfig(const std::string& text,
                                     const std::vector<std::string>& prefixes) {
-  QueryOptions options;
+  AnswerOptions options;
   options.catalogue.PassThrough(prefixes);
   options.catalogue.Add({.name = "custom_backlog", .unit = UserMetric::Unit::kCount});
   Diagnosis diagnosis;

@@ -60,7 +60,7 @@ void FuzzConfig(std::string_view input) {
 
 void FuzzManifests(std::string_view input) {
   Diagnosis diagnosis;
-  if (!DiagnoseFile(std::string(input), "input.yaml", QueryOptions(), diagnosis).ok()) return;
+  if (!DiagnoseFile(std::string(input), "input.yaml", AnswerOptions(), diagnosis).ok()) return;
   Require(JsonDocument::Parse(diagnosis.ToJson(), {}, 10'000).ok(), "check writes valid JSON");
   Require(ReadManifests(diagnosis.ToText(), "output.yaml").ok(), "check writes valid YAML");
 }

@@ -53,9 +53,9 @@ void ReadPrometheusReply(std::string_view input) {
 }
 
 void ReadKubernetesObject(Json object) {
-  DecodePod(object);
+  DecodePod(object, kTestStart);
   DecodeNode(object);
-  DecodeHpa(object);
+  DecodeHpa(object, kTestStart);
   DecodeWorkload(object);
   DecodeScale(object).IgnoreError();
 }
@@ -76,8 +76,8 @@ void FuzzReplies(std::string_view input) {
   TokenRequestFor(std::string(input), Fleet::kStart).IgnoreError();
   if (!document->root().Has("timeSeries")) return;
   const FakeClock clock;
-  const PollResult polled = ReplaySource(clock, AsFile(input), {}, {}).Poll({});
-  if (const auto& duty = polled.readings[Measure::kDutyCycle]; duty.ok()) CheckSeries(duty->series);
+  const auto duty = ReadingOf(ReplaySource(clock, AsFile(input), {}, {}).Poll({}));
+  if (duty.ok()) CheckSeries(duty->series);
 }
 
 }  // namespace usage_adapter

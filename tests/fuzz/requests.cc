@@ -5,12 +5,12 @@
 #include "base/json.h"
 #include "base/time.h"
 #include "fuzz/targets.h"
+#include "hpa/hpa.h"
 #include "http/client/http_client.h"
 #include "model/quantity.h"
 #include "model/selector.h"
 #include "model/share_usage.h"
-#include "passthrough/google_filter.h"
-#include "query/trigger_metadata.h"
+#include "query/plan.h"
 #include "support/fleet.h"
 
 namespace usage_adapter {

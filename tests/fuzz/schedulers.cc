@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "fuzz/targets.h"
 #include "os/system.h"
-#include "query/query.h"
 #include "report/accounting.h"
 #include "report/share_ledger.h"
 #include "sources/gridengine/decoders.h"
@@ -13,24 +12,25 @@
 #include "sources/yarn/past.h"
 #include "sources/yarn/preemption_ledger.h"
 #include "sources/yarn/usage.h"
+#include "support/asking.h"
 #include "support/fleet.h"
 
 namespace usage_adapter {
 namespace {
 
 // Takes the readings the rest of the way, to answers.
-void CheckReadings(absl::StatusOr<QueueReadings> readings, SourceKind kind = SourceKind::kYarn) {
+void CheckReadings(absl::StatusOr<QueueReadings> readings) {
   if (!readings.ok()) return;
   for (auto& [metric, reading] : *readings) {
     if (reading.ok()) reading->time = Fleet::kStart;
   }
-  const SourceSnapshot empty{.name = "it", .kind = kind, .max_age = absl::Minutes(1)};
+  const SourceSnapshot empty = Unpolled("it", {}, absl::Minutes(1), {Scope::kQueue, Scope::kShare});
   PollResult poll;
-  poll.queues = *readings;
-  const World world{.now = Fleet::kStart,
+  poll.Add(*readings);
+  const World world{.now = kTestStart,
                     .sources = {std::make_shared<SourceSnapshot>(
-                        empty.Updated(std::move(poll), Fleet::kStart, {}))}};
-  static const QueryOptions options;
+                        empty.Updated(std::move(poll), kTestStart, {}))}};
+  static const AnswerOptions options;
   for (const auto& [metric, reading] : *readings) {
     const char* selector = metric.starts_with("share") ? "by=user" : "by=queue";
     const auto answer = AnswerRequest({"ml", metric, selector}, world, options);
@@ -109,7 +109,7 @@ void FuzzYarn(std::string_view input) {
 
 void FuzzGridEngine(std::string_view input) {
   for (const auto decode : {DecodeQueueSummary, DecodeJobs, DecodeShares}) {
-    CheckReadings(decode(input), SourceKind::kGridEngine);
+    CheckReadings(decode(input));
   }
   const ShareSettings usual{.weights = {{"cpu", 1}, {"mem", 1}}, .half_life = absl::Hours(168)};
   const Millis now = absl::ToUnixMillis(Fleet::kStart);

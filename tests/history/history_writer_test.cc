@@ -16,7 +16,7 @@ class HistoryWriterTest : public testing::Test {
     return {.source = "yarn",
             .interval = absl::Minutes(1),
             .max_age = absl::Minutes(4),
-            .samples = {{*FindMetric(metric), {{"queue", "root"}}, {clock.Now(), value}}},
+            .samples = {{*FindMetric(metric), {{"queue", "root"}}, {clock.Wall(), value}}},
             .checkpoint = fmt::format("{}", value),
             .continues_totals = continues};
   }
@@ -69,7 +69,7 @@ TEST_F(HistoryWriterTest, OnlyRisesOfTotalsThatCarryOnAreBooked) {
 TEST_F(HistoryWriterTest, SamplesAreRolledUpAfter35DaysAndThenExpire) {
   for (int minute = 0; minute < 30; ++minute) Record("queue_usage", minute);
   const auto tidy_after = [&](int days) {
-    ASSERT_TRUE(IsOk(writer.Tidy(clock.Now() + absl::Hours(24 * days), absl::Hours(24 * 60))));
+    ASSERT_TRUE(IsOk(writer.Tidy(clock.Wall() + absl::Hours(24 * days), absl::Hours(24 * 60))));
   };
   tidy_after(35);
   EXPECT_EQ(Held().size(), 30);
@@ -82,9 +82,9 @@ TEST_F(HistoryWriterTest, SamplesAreRolledUpAfter35DaysAndThenExpire) {
 TEST_F(HistoryWriterTest, AnExportImportsAsItWasAndAgainChangesNothing) {
   for (const int minutes : {1, 1, 30, 1, 2000, 1}) {
     Record("queue_usage_of_guarantee", 3.125 * minutes, 0);
-    Record("queue_preempted_mb", static_cast<double>(absl::ToUnixSeconds(clock.Now())), minutes);
+    Record("queue_preempted_mb", static_cast<double>(absl::ToUnixSeconds(clock.Wall())), minutes);
   }
-  ASSERT_TRUE(IsOk(writer.Tidy(clock.Now() + absl::Hours(24 * 35), absl::Hours(24 * 400))));
+  ASSERT_TRUE(IsOk(writer.Tidy(clock.Wall() + absl::Hours(24 * 35), absl::Hours(24 * 400))));
   const std::string exported = Exported(path);
   const std::vector<HistorySeries> all = ReadCsvSamples(exported, "export.csv", {}).value();
   HistoryWriter copy = HistoryWriter::Open(folder.Path("copy.db")).value();

@@ -38,7 +38,7 @@ TEST(ExplainTest, ItNamesWhatWasFilledInAndNothingOfAnotherNamespace) {
   Trace trace;
   fleet.Ask("", "gpu_duty_cycle", &trace).IgnoreError();
   std::map<std::string, std::string_view> reasons;
-  for (const Trace::Gpu& gpu : trace.gpus) reasons[gpu.series.pod] = gpu.left_out;
+  for (const Trace::Row& gpu : trace.rows) reasons[gpu.series.pod] = gpu.left_out;
   EXPECT_THAT(reasons,
               ElementsAre(Pair("batch-0", "its pod is not one of the HPA's"), Pair("web-0", "")));
 }

@@ -1,5 +1,5 @@
 #include "model/quantity.h"
-#include "query/query.h"
+#include "support/asking.h"
 #include "support/fake_clock.h"
 #include "support/matchers.h"
 
@@ -13,19 +13,19 @@ class QueueAnswerTest : public testing::Test {
   // Every queue metric gets the same values.
   void Poll(const std::string& name = "hadoop") {
     clock.Advance(absl::Seconds(15));
-    PollResult poll = PollResult::Failed(Unavailable("unset"));
-    for (auto& [metric, reading] : poll.queues) reading = QueueReading{clock.Now(), values};
     SourceSnapshot& source =
         sources
-            .try_emplace(
-                name, SourceSnapshot{name, SourceKind::kYarn, absl::Seconds(15), absl::Minutes(1)})
+            .try_emplace(name, Unpolled(name, absl::Seconds(15), absl::Minutes(1), {Scope::kQueue}))
             .first->second;
-    source = source.Updated(poll, clock.Now(), absl::Minutes(15));
+    PollResult poll;
+    for (const Feed& feed : source.feeds)
+      poll.readings[feed.metric] = QueueReading{written.value_or(clock.Wall()), values};
+    source = source.Updated(poll, clock.Read(), absl::Minutes(15));
   }
 
   absl::StatusOr<Answer> Ask(const std::string& metric, const std::string& selector,
                              Trace* trace = nullptr) const {
-    World world{clock.Now()};
+    World world{clock.Read()};
     for (const auto& [name, source] : sources) {
       world.sources.push_back(std::make_shared<SourceSnapshot>(source));
     }
@@ -44,6 +44,8 @@ class QueueAnswerTest : public testing::Test {
   }
 
   FakeClock clock;
+  // Set for a dump, which has a time of its own.
+  std::optional<absl::Time> written;
   std::map<std::string, SourceSnapshot> sources;
   std::vector<QueueValue> values = {{{"root", "default"}, false, 60.0},
                                     {{"root", "gpu"}, false, 7.0},
@@ -132,6 +134,26 @@ TEST_F(QueueAnswerTest, AWindowIsAMeanAndACountKeepsItsThousandths) {
   EXPECT_TRUE(Fails(Ask("queue_usage", "window=61s"), Unavailable, "samples held"));
   for (int i = 0; i < 100; ++i) Poll();
   EXPECT_EQ(Values("queue_pending_mb", "window=15m"), "3");
+}
+
+TEST_F(QueueAnswerTest, QueuesThatAreNotPathsFormNoTreeWhateverTheirDots) {
+  values = {{{"root"}, false, 50.0}, {{"all.q"}, true, 10.0}, {{"all.q.big"}, true, 90.0}};
+  Poll();
+  EXPECT_EQ(Values("queue_usage", "queue!=all.q"), "90");
+  EXPECT_EQ(Values("queue_usage", "queue!=all.q.big"), "10");
+  EXPECT_EQ(Values("queue_usage", "queue=all.q,by=queue"), "10");
+  EXPECT_EQ(Values("queue_usage", "queue=root,by=queue"), "10 90");
+  EXPECT_EQ(Values("queue_pending_slots", "queue in (all.q,all.q.big)"), "100");
+  EXPECT_TRUE(Fails(Ask("queue_usage", "queue=big"), NotFound, "no queue matches"));
+}
+
+TEST_F(QueueAnswerTest, ADumpThatIsReadAgainGoesOnAgeingWhenTheClockIsSetBack) {
+  written = clock.Wall();
+  for (int poll = 0; poll < 4; ++poll) Poll();
+  EXPECT_EQ(Values("queue_usage", ""), "60");
+  clock.StepWall(absl::Seconds(-60));
+  Poll();
+  EXPECT_EQ(ReasonOf(Ask("queue_usage", "").status()), Reason::kStale);
 }
 
 }  // namespace

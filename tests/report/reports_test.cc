@@ -74,5 +74,28 @@ TEST_F(ReportsTest, NamesStayTextAndTimeOutsideTheHistoryIsAnError) {
                     "holds 2026-10-25T00:00:00Z to 2026-10-25T10:00:00Z"));
 }
 
+TEST_F(ReportsTest, QueuesAreSelectedAsInLiveAnswers) {
+  std::string csv = "time,metric,value,queue\n";
+  for (const char* queue : {"root", "root.a", "root.a.x", "root.b", "root.c", "root.c.x"}) {
+    csv += fmt::format("2026-10-25T00:00:00Z,queue_usage,5,{}\n", queue);
+  }
+  ASSERT_TRUE(IsOk(
+      HistoryWriter::Open(folder.Path("db"))->Import(ReadCsvSamples(csv, "f", {}).value(), false)));
+  const HistoryReader history = HistoryReader::Open(folder.Path("db")).value();
+  const auto selected = [&](const char* selector) {
+    const auto figures =
+        SelectFigures(history, {*FindMetric("queue_usage")}, *Selector::Parse(selector));
+    std::string queues(MessageOf(figures.status()));
+    for (const Figure& figure : figures.value_or(std::vector<Figure>()))
+      queues += figure.Label("queue") + " ";
+    return queues;
+  };
+  EXPECT_EQ(selected("queue!=a"), "root.b root.c.x ");
+  EXPECT_EQ(selected("queue notin (a.x,b)"), "root.c.x ");
+  EXPECT_EQ(selected("queue in (a,b)"), "root.a root.b ");
+  EXPECT_THAT(selected("queue=x"), HasSubstr("several queues are named x"));
+  EXPECT_THAT(selected("queue=z"), HasSubstr("nothing in the history matches queue=z"));
+}
+
 }  // namespace
 }  // namespace usage_adapter

@@ -5,11 +5,11 @@
 namespace usage_adapter {
 namespace {
 
-absl::Time Second(int second) { return absl::FromUnixSeconds(1'800'000'000 + second); }
+Instant Second(int second) { return Instant() + absl::Seconds(second); }
 
 class ClusterStateTest : public testing::Test {
  protected:
-  std::optional<absl::Time> FirstReadyAfter(const Pod& pod) {
+  std::optional<Instant> FirstReadyAfter(const Pod& pod) {
     state.SetPod({"ml", pod.name}, pod);
     return state.View(Second(0)).Namespace("ml").FindPod(pod.name)->pod->first_ready;
   }
@@ -18,12 +18,12 @@ class ClusterStateTest : public testing::Test {
 };
 
 TEST_F(ClusterStateTest, FirstReadySurvivesAFlapButNotARestartOrANewPod) {
-  EXPECT_EQ(FirstReadyAfter({.name = "p", .uid = "1", .first_ready = Second(1)}), Second(1));
-  EXPECT_EQ(FirstReadyAfter({.name = "p", .uid = "1"}), Second(1));
-  EXPECT_EQ(FirstReadyAfter({.name = "p", .uid = "1", .first_ready = Second(2)}), Second(1));
-  EXPECT_EQ(FirstReadyAfter({.name = "p", .uid = "1", .restarts = 1, .first_ready = Second(3)}),
+  EXPECT_EQ(FirstReadyAfter({.name = "p", .uid_hash = 1, .first_ready = Second(1)}), Second(1));
+  EXPECT_EQ(FirstReadyAfter({.name = "p", .uid_hash = 1}), Second(1));
+  EXPECT_EQ(FirstReadyAfter({.name = "p", .uid_hash = 1, .first_ready = Second(2)}), Second(1));
+  EXPECT_EQ(FirstReadyAfter({.name = "p", .uid_hash = 1, .restarts = 1, .first_ready = Second(3)}),
             Second(3));
-  EXPECT_EQ(FirstReadyAfter({.name = "p", .uid = "2", .restarts = 1}), std::nullopt);
+  EXPECT_EQ(FirstReadyAfter({.name = "p", .uid_hash = 2, .restarts = 1}), std::nullopt);
 }
 
 TEST_F(ClusterStateTest, OverlappingSelectorsEachMatchAndTheMostSpecificComesFirst) {
@@ -57,6 +57,13 @@ TEST(ReadyHistoryTest, RemembersEachPeakUntilItEnded) {
   EXPECT_EQ(history.MostSince(Second(10)), 10);
   EXPECT_EQ(history.MostSince(Second(11)), 6);
   EXPECT_EQ(history.MostSince(Second(31)), 2);
+}
+
+TEST_F(ClusterStateTest, APodGrowsNoYoungerWhenTheClockIsSetBack) {
+  FirstReadyAfter({.name = "p", .created = Second(0), .first_ready = Second(9)});
+  EXPECT_EQ(FirstReadyAfter({.name = "p", .created = Second(50), .first_ready = Second(59)}),
+            Second(9));
+  EXPECT_EQ(state.View(Second(0)).Namespace("ml").FindPod("p")->pod->created, Second(0));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "support/fake_clock.h"
 #include "support/matchers.h"
 
 namespace usage_adapter {
@@ -13,14 +14,14 @@ absl::Time Minute(int minute) {
   return absl::FromUnixSeconds(1'800'000'000) + absl::Minutes(minute);
 }
 
-Series HistorySeries(const std::string& pod, std::vector<Point> points) {
+Series SeriesOf(const std::string& pod, std::vector<Point> points) {
   return {.namespace_name = "ml", .pod = pod, .gpu = "gpu", .points = std::move(points)};
 }
 
 std::vector<double> ValuesOf(const SeriesTable& table, const std::string& pod) {
   std::vector<double> values;
   for (const HeldSeries& series : table.OfPod("ml", pod)) {
-    for (const Point& point : series.points.After(absl::InfinitePast())) {
+    for (const HeldPoint& point : series.points.After(Instant::InfinitePast())) {
       values.insert(values.begin(), point.value);
     }
   }
@@ -29,10 +30,10 @@ std::vector<double> ValuesOf(const SeriesTable& table, const std::string& pod) {
 
 TEST(SeriesTableTest, RepeatsMergeIntoOneSeriesInTimeOrder) {
   const SeriesTable table =
-      SeriesTable().Updated({.series = {HistorySeries("b", {{Minute(2), 30}, {Minute(1), 20}}),
-                                        HistorySeries("a", {{Minute(2), 5}}),
-                                        HistorySeries("b", {{Minute(1), 20}, {Minute(0), 10}})}},
-                            Minute(2), kRetention);
+      SeriesTable().Updated({.series = {SeriesOf("b", {{Minute(2), 30}, {Minute(1), 20}}),
+                                        SeriesOf("a", {{Minute(2), 5}}),
+                                        SeriesOf("b", {{Minute(1), 20}, {Minute(0), 10}})}},
+                            MomentOf(Minute(2)), kRetention);
   EXPECT_EQ(table.InNamespace("ml").size(), 2);
   EXPECT_THAT(ValuesOf(table, "b"), ElementsAre(10, 20, 30));
   EXPECT_THAT(table.InNamespace("m"), IsEmpty());
@@ -40,9 +41,9 @@ TEST(SeriesTableTest, RepeatsMergeIntoOneSeriesInTimeOrder) {
 
 TEST(SeriesTableTest, ImpossiblePointsAreDroppedAndCounted) {
   const SeriesTable table = SeriesTable().Updated(
-      {.series = {HistorySeries("a", {{Minute(0), 40}, {Minute(1), 9223372036854775794.0}}),
-                  HistorySeries("b", {{Minute(0), NAN}, {Minute(1), -1}, {Minute(3), 50}})}},
-      Minute(1), kRetention);
+      {.series = {SeriesOf("a", {{Minute(0), 40}, {Minute(1), 9223372036854775794.0}}),
+                  SeriesOf("b", {{Minute(0), NAN}, {Minute(1), -1}, {Minute(3), 50}})}},
+      MomentOf(Minute(1)), kRetention);
   EXPECT_THAT(ValuesOf(table, "a"), ElementsAre(40));
   EXPECT_THAT(table.OfPod("ml", "b"), IsEmpty());
   EXPECT_EQ(table.dropped(), 4);
@@ -50,14 +51,15 @@ TEST(SeriesTableTest, ImpossiblePointsAreDroppedAndCounted) {
 
 TEST(SeriesTableTest, AReadingReplacesItsPeriodAndOlderPointsStayUntilRetention) {
   SeriesTable table = SeriesTable().Updated(
-      {.series = {HistorySeries("a", {{Minute(0), 10}, {Minute(1), 20}, {Minute(2), 99}})}},
-      Minute(2), kRetention);
-  table = table.Updated({.since = Minute(1), .series = {HistorySeries("a", {{Minute(3), 30}})}},
-                        Minute(3), kRetention);
+      {.series = {SeriesOf("a", {{Minute(0), 10}, {Minute(1), 20}, {Minute(2), 99}})}},
+      MomentOf(Minute(2)), kRetention);
+  table = table.Updated({.since = Minute(1), .series = {SeriesOf("a", {{Minute(3), 30}})}},
+                        MomentOf(Minute(3)), kRetention);
   EXPECT_THAT(ValuesOf(table, "a"), ElementsAre(10, 20, 30));
-  EXPECT_THAT(ValuesOf(table.Updated({.since = Minute(9)}, Minute(21), kRetention), "a"),
+  EXPECT_THAT(ValuesOf(table.Updated({.since = Minute(9)}, MomentOf(Minute(21)), kRetention), "a"),
               ElementsAre(20, 30));
-  EXPECT_THAT(table.Updated({.since = Minute(9)}, Minute(24), kRetention).All(), IsEmpty());
+  EXPECT_THAT(table.Updated({.since = Minute(9)}, MomentOf(Minute(24)), kRetention).All(),
+              IsEmpty());
 }
 
 }  // namespace

@@ -23,8 +23,8 @@ void Fleet::AddDeployment(const std::string& name, const std::vector<std::option
                                     .labels = {{"app", name}},
                                     .node = fmt::format("node-{}", i / 2),
                                     .containers = {name + "-server"},
-                                    .created = now - absl::Hours(1),
-                                    .first_ready = now - absl::Hours(1),
+                                    .created = InstantOf(now - absl::Hours(1)),
+                                    .first_ready = InstantOf(now - absl::Hours(1)),
                                     .ready = true};
     if (!duties[i]) continue;
     Report(pod, fmt::format("GPU-{}-{}", namespace_name, pod), *duties[i]).namespace_name =
@@ -75,25 +75,22 @@ Series& Fleet::SeriesOf(const std::string& pod) {
 void Fleet::Observe() { Snapshot(); }
 
 World Fleet::Snapshot() {
-  World world{.now = now};
+  World world{.now = MomentOf(now)};
   for (const auto& [name, measures] : series) {
-    PollResult poll;
+    PerMeasure<SeriesReading> readings;
+    for (const Measure measure : kAllMeasures) readings[measure].series = measures[measure];
+    PollResult poll = PollOfGpus(std::move(readings));
     poll.identity = {"project", "us-central1", "prod"};
-    for (const Measure measure : kAllMeasures) {
-      poll.readings[measure] = SeriesReading{.series = measures[measure]};
-    }
-    SourceSnapshot snapshot{
-        .name = name, .interval = absl::Minutes(1), .max_age = absl::Minutes(5)};
-    snapshot = snapshot.Updated(std::move(poll), now, options.longest_window);
-    if (failures.contains(name)) {
-      snapshot = snapshot.Updated(PollResult::Failed(failures[name]), now, options.longest_window);
-    }
+    SourceSnapshot snapshot = Unpolled(name, absl::Minutes(1), absl::Minutes(5))
+                                  .Updated(std::move(poll), world.now, options.longest_window);
+    if (failures.contains(name))
+      snapshot = snapshot.Updated(failures[name], world.now, options.longest_window);
     world.sources.push_back(std::make_shared<SourceSnapshot>(std::move(snapshot)));
   }
   for (const auto& [key, pod] : pods_) state.SetPod(key, pod);
   for (const auto& [name, hpa] : hpas_) state.SetHpa({"ml", name}, hpa);
-  ClusterView view = state.View(now);
-  view.started = adapter_started;
+  ClusterView view = state.View(world.now.instant);
+  view.started = InstantOf(adapter_started);
   view.workloads_health = view.nodes_health = health;
   if (has_cluster) world.cluster = std::make_shared<ClusterView>(std::move(view));
   return world;

@@ -5,8 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "query/query.h"
 #include "snapshots/cluster_state.h"
+#include "support/asking.h"
+#include "support/fake_clock.h"
 
 namespace usage_adapter {
 
@@ -14,7 +15,7 @@ namespace usage_adapter {
 // unless said otherwise. Pods have long been Ready, and the adapter has long been running.
 class Fleet {
  public:
-  static constexpr absl::Time kStart = absl::FromUnixSeconds(1'800'000'000);
+  static constexpr absl::Time kStart = kTestStart.wall;
 
   // A Deployment with pods NAME-0, NAME-1, ... Each has one GPU, and a sample unless it has no
   // duty.
@@ -44,13 +45,13 @@ class Fleet {
   absl::Time now = kStart;
   absl::Time adapter_started = kStart - absl::Hours(1);
   std::string asking_namespace = "ml";
-  QueryOptions options;
+  AnswerOptions options;
   bool has_cluster = true;
   WatchHealth health;
   std::map<std::string, PerMeasure<std::vector<Series>>> series = {{"gke", {}}};
   // By source: how its latest poll failed.
   std::map<std::string, absl::Status> failures;
-  ClusterState state{kStart, absl::Minutes(20)};
+  ClusterState state{kTestStart.instant, absl::Minutes(20)};
 
  private:
   World Snapshot();

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "model/quantity.h"
+#include "support/fake_clock.h"
 
 namespace usage_adapter {
 namespace {
@@ -44,9 +45,8 @@ void HpaSimulation::Crash(int pods, absl::Duration until_restarted) {
 }
 
 void HpaSimulation::RestartAdapter() {
-  cluster_.emplace(now_, kMaxAge + kLongestWindow);
-  source_ = std::make_shared<SourceSnapshot>(
-      SourceSnapshot{.name = "gke", .interval = kMinute, .max_age = kMaxAge});
+  cluster_.emplace(InstantOf(now_), kMaxAge + kLongestWindow);
+  source_ = std::make_shared<SourceSnapshot>(Unpolled("gke", kMinute, kMaxAge));
   Poll();
 }
 
@@ -129,23 +129,24 @@ void HpaSimulation::Poll() {
                   [&](const Point& point) { return point.time + setup_.sample_delay > now_; });
     reading.series.push_back({.namespace_name = "ml", .pod = pod, .gpu = pod, .points = points});
   }
-  PollResult poll = PollResult::Failed(Unavailable("the service is down"));
-  if (!source_down) poll.readings[Measure::kDutyCycle] = std::move(reading);
-  source_ =
-      std::make_shared<SourceSnapshot>(source_->Updated(std::move(poll), now_, kLongestWindow));
+  absl::StatusOr<PollResult> poll = Unavailable("the service is down");
+  if (!source_down) poll = PollResult{.readings = {{"gpu_duty_cycle", std::move(reading)}}};
+  source_ = std::make_shared<SourceSnapshot>(
+      source_->Updated(std::move(poll), MomentOf(now_), kLongestWindow));
 }
 
 World HpaSimulation::Observe() {
   for (const SimulatedPod& pod : pods_) {
-    cluster_->SetPod({"ml", pod.name},
-                     Pod{.name = pod.name,
-                         .labels = {{"app", "web"}},
-                         .containers = {"server"},
-                         .created = pod.created,
-                         .containers_started = pod.started,
-                         .first_ready = pod.ready ? std::optional(pod.ready_since) : std::nullopt,
-                         .ready = pod.ready,
-                         .terminating = !pod.live()});
+    cluster_->SetPod(
+        {"ml", pod.name},
+        Pod{.name = pod.name,
+            .labels = {{"app", "web"}},
+            .containers = {"server"},
+            .created = InstantOf(pod.created),
+            .containers_started = pod.started,
+            .first_ready = pod.ready ? std::optional(InstantOf(pod.ready_since)) : std::nullopt,
+            .ready = pod.ready,
+            .terminating = !pod.live()});
   }
   const WorkloadRef web = WorkloadRef::Deployment("web");
   cluster_->SetScale("ml", web,
@@ -156,8 +157,9 @@ World HpaSimulation::Observe() {
                        .target = web,
                        .metrics = {{"gpu_duty_cycle", *Selector::Parse(setup_.selector),
                                     setup_.type, setup_.target}},
-                       .last_scale_time = last_scale_time_});
-  return {now_, {source_}, std::make_shared<ClusterView>(cluster_->View(now_))};
+                       .last_scale_time = InstantOf(last_scale_time_)});
+  return {
+      MomentOf(now_), {source_}, std::make_shared<ClusterView>(cluster_->View(InstantOf(now_)))};
 }
 
 int HpaSimulation::Recommend(const Answer& answer) const {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "query/query.h"
 #include "snapshots/cluster_state.h"
+#include "support/asking.h"
 
 namespace usage_adapter {
 

@@ -37,7 +37,9 @@ testing::AssertionResult IsOk(const T& result) {
 template <typename T>
 testing::AssertionResult Fails(const T& result, ErrorMaker kind, std::string_view text) {
   const absl::Status status = StatusOf(result);
-  if (status.code() == kind.code && MessageOf(status).find(text) != std::string_view::npos) {
+  const bool has_reason = kind.reason == Reason::kOther || kind.reason == ReasonOf(status);
+  if (status.code() == kind.code && has_reason &&
+      MessageOf(status).find(text) != std::string_view::npos) {
     return testing::AssertionSuccess();
   }
   return testing::AssertionFailure() << "the result is " << status;

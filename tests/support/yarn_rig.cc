@@ -63,7 +63,7 @@ HttpResponse FakeResourceManager::Reply(const HttpRequest& request) {
 
 YarnRig::YarnRig(const std::string& settings, const SourceLimits& limits) {
   ConfigSection section = ConfigSection::Parse("{" + settings + "}", "config.yaml").value();
-  ConfiguredSource source = ConfigureYarn(section, limits, clock);
+  ConfiguredSource source = YarnType().Configure(section, limits, clock);
   EXPECT_EQ(section.Finish(), absl::OkStatus());
   source.name = "hadoop";
   poller_ = std::make_unique<Poller>(clock, std::move(source), absl::Minutes(15), metrics_);
@@ -76,7 +76,7 @@ absl::Status YarnRig::Poll() {
 }
 
 absl::StatusOr<Answer> YarnRig::Ask(const std::string& metric, const std::string& selector) const {
-  return AnswerRequest({"default", metric, selector}, {clock.Now(), {poller_->snapshot().Get()}},
+  return AnswerRequest({"default", metric, selector}, {clock.Read(), {poller_->snapshot().Get()}},
                        {});
 }
 

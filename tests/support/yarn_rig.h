@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "http/server/http_server.h"
-#include "query/query.h"
 #include "sources/poller/poller.h"
+#include "support/asking.h"
 #include "support/fake_clock.h"
 
 namespace usage_adapter {

@@ -11,7 +11,7 @@ TEST(HealthLogTest, AFailureThatKeepsChangingOrFlapsDoesNotFlood) {
   int changing_lines = 0;
   int flapping_lines = 0;
   for (int second = 0; second < 120; ++second) {
-    const absl::Time now = absl::FromUnixSeconds(second);
+    const Instant now = Instant() + absl::Seconds(second);
     changing_lines += changing.Record(Unavailable("try {}", second), now) ? 1 : 0;
     flapping_lines +=
         flapping.Record(second % 2 == 0 ? Unavailable("down") : absl::OkStatus(), now) ? 1 : 0;

@@ -1,6 +1,7 @@
 #include "tls/serving_certificate.h"
 
 #include "http/client/http_client.h"
+#include "os/clock.h"
 #include "support/loopback.h"
 #include "support/matchers.h"
 #include "support/temp_folder.h"
@@ -30,8 +31,8 @@ class TlsTest : public testing::Test {
 
   HttpResponse NameOfClient(const HttpRequest& request) const {
     if (request.certificate == nullptr) return {.body = "none"};
-    return {.body =
-                request.certificate->VerifiedName(authorities, absl::Now()).value_or("unverified")};
+    return {.body = request.certificate->VerifiedName(authorities, SystemClock().Read())
+                        .value_or("unverified")};
   }
 
   const TempFolder folder;

@@ -2,6 +2,8 @@
 
 #include "api/external_metrics/replies.h"
 #include "base/json.h"
+#include "base/text.h"
+#include "query/plan.h"
 
 namespace usage_adapter {
 namespace {
@@ -10,25 +12,7 @@ using nlohmann::json;
 
 constexpr std::string_view kSchemaPrefix = "io.k8s.metrics.pkg.apis.external_metrics.v1beta1.";
 
-json Group() {
-  const json version = {{"groupVersion", GroupVersion()}, {"version", kApiVersion}};
-  return {{"name", kApiGroup}, {"versions", json::array({version})}, {"preferredVersion", version}};
-}
-
 using Metrics = std::vector<std::reference_wrapper<const Metric>>;
-
-json ResourceList(const Metrics& metrics) {
-  json list = {{"kind", "APIResourceList"}, {"apiVersion", "v1"}, {"groupVersion", GroupVersion()}};
-  for (const Metric& metric : metrics) {
-    // With `list` among the verbs, backup and GitOps tools would sweep these up as objects.
-    list["resources"].push_back({{"name", metric.name},
-                                 {"singularName", ""},
-                                 {"namespaced", true},
-                                 {"kind", metric.Kind()},
-                                 {"verbs", json::array({"get"})}});
-  }
-  return list;
-}
 
 json Property(std::string_view type, std::string_view description) {
   return {{"type", type}, {"description", description}};
@@ -40,22 +24,18 @@ json Reference(std::string_view home, std::string_view kind) {
 }
 
 json GroupVersionKind(std::string_view kind) {
-  return {{"group", kApiGroup}, {"version", kApiVersion}, {"kind", kind}};
+  return {{"group", kExternalMetrics.name}, {"version", kExternalMetrics.version}, {"kind", kind}};
 }
 
 // What `kubectl explain` prints.
 std::string Manual(const Metric& metric) {
-  std::string_view keys = "queue, partition";
-  if (metric.IsPercentage()) keys = "queue, partition, resource";
-  if (metric.subject == Subject::kShares) keys = "user, project";
-  if (metric.subject == Subject::kGpus) keys = "node, instance_id, gpu, model";
-  if (metric.user != nullptr) keys = "the labels of its query's results";
+  std::vector<std::string> keys = OwnKeysOf(metric);
+  if (metric.keys.Has(Field::kResultLabel)) keys.emplace_back("the labels of its query's results");
   return fmt::format(
-      "{}\n\nSelector keys: {}{}, source. by=KEY gives an item for each value of a key, reduce=max "
+      "{}\n\nSelector keys: {}. by=KEY gives an item for each value of a key, reduce=max "
       "or the like combines values, and window=5m looks back over recent samples. Add "
       "?explain=true to the URL to see where a value came from.",
-      metric.description,
-      metric.IsPerPod() ? "deployment, statefulset, container, label.KEY, pod, " : "", keys);
+      metric.description, Join(keys));
 }
 
 json Schemas(const Metrics& metrics, std::string_view home) {
@@ -73,7 +53,7 @@ json Schemas(const Metrics& metrics, std::string_view home) {
   json list = Property("object", "A metric's values. An HPA adds them up.");
   list["required"] = json::array({"items"});
   list["properties"] = {
-      {"apiVersion", Property("string", GroupVersion())},
+      {"apiVersion", Property("string", kExternalMetrics.GroupVersion())},
       {"kind", Property("string", "ExternalMetricValueList")},
       {"metadata", Property("object", "Always empty.")},
       {"items", Property("array", "One item, unless `by` or an HPA needs more.")}};
@@ -104,8 +84,8 @@ json Paths(const Metrics& metrics, const json& string_type, const json& reply_sc
 
   json paths;
   for (const Metric& metric : metrics) {
-    const std::string path =
-        fmt::format("/apis/{}/namespaces/{{namespace}}/{}", GroupVersion(), metric.name);
+    const std::string path = fmt::format("/apis/{}/namespaces/{{namespace}}/{}",
+                                         kExternalMetrics.GroupVersion(), metric.name);
     paths[path]["get"] = {{"description", metric.description},
                           {"operationId", fmt::format("listExternalMetrics{}", metric.Kind())},
                           {"x-kubernetes-group-version-kind", GroupVersionKind(metric.Kind())},
@@ -138,26 +118,21 @@ json OpenApiV3(const Metrics& metrics, const json& info) {
 
 std::map<std::string, std::string> ApiDocuments(const Catalogue& catalogue,
                                                 std::string_view adapter_version) {
+  std::vector<const Metric*> listed = catalogue.Listed();
+  std::erase_if(listed, [](const Metric* metric) { return metric->Kind().empty(); });
   Metrics metrics;
-  for (const Metric* metric : catalogue.Listed()) {
-    if (!metric->Kind().empty()) metrics.emplace_back(*metric);
-  }
-  const std::string api = "apis/" + GroupVersion();
+  for (const Metric* metric : listed) metrics.emplace_back(*metric);
+  const std::string api = "apis/" + kExternalMetrics.GroupVersion();
   const json info = {{"title", "usage-adapter"}, {"version", adapter_version}};
-  json group = Group();
-  group.update({{"kind", "APIGroup"}, {"apiVersion", "v1"}});
   json v3_index;
   v3_index["paths"][api]["serverRelativeURL"] = "/openapi/v3/" + api;
-  return {
-      {"apis",
-       DumpJson(
-           {{"kind", "APIGroupList"}, {"apiVersion", "v1"}, {"groups", json::array({Group()})}})},
-      {fmt::format("apis/{}", kApiGroup), DumpJson(group)},
-      {api, DumpJson(ResourceList(metrics))},
+  std::map<std::string, std::string> documents = DiscoveryDocuments(kExternalMetrics, listed);
+  documents.insert({
       {"openapi/v2", DumpJson(OpenApiV2(metrics, info))},
       {"openapi/v3", DumpJson(v3_index)},
       {"openapi/v3/" + api, DumpJson(OpenApiV3(metrics, info))},
-  };
+  });
+  return documents;
 }
 
 }  // namespace usage_adapter

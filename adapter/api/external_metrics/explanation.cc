@@ -20,7 +20,7 @@ struct TracedRow {
 
 std::vector<TracedRow> TracedRows(const Trace& trace) {
   std::vector<TracedRow> rows;
-  for (const auto& [source, series, sample, left_out] : trace.gpus) {
+  for (const auto& [source, series, sample, left_out] : trace.rows) {
     ItemLabels labels = {{"namespace", series.namespace_name},
                          {"pod", series.pod},
                          {"container", series.container},
@@ -68,15 +68,16 @@ nlohmann::json HpaJson(const Trace::Hpa& hpa) {
   return object;
 }
 
-std::string RowsText(const Metric& metric, const Trace& trace, bool counted) {
+std::string RowsText(const Trace& trace, bool counted) {
   std::vector<TextRow> lines;
   for (const TracedRow& row : TracedRows(trace)) {
     if (row.left_out.empty() != counted) continue;
     std::vector<std::string> terms;
     for (const auto& [key, value] : row.labels) terms.push_back(fmt::format("{}={}", key, value));
-    lines.push_back({row.value ? fmt::format("{:.10g} {}", *row.value, UnitOf(metric)) : "no value",
-                     DescribeDuration(trace.now - row.time) + " old", "from " + row.source,
-                     Join(terms, " "), row.left_out});
+    lines.push_back(
+        {row.value ? fmt::format("{:.10g} {}", *row.value, UnitOf(*trace.metric)) : "no value",
+         DescribeDuration(trace.now - row.time) + " old", "from " + row.source, Join(terms, " "),
+         row.left_out});
   }
   if (lines.empty()) return counted ? "Counted: nothing\n" : "";
   return (counted ? "Counted:\n" : "Left out:\n") + AlignColumns(std::move(lines), "  ");
@@ -95,8 +96,7 @@ std::string HpaText(const Trace::Hpa& hpa) {
 
 }  // namespace
 
-nlohmann::json ExplanationJson(const Metric& metric, const Trace& trace,
-                               const std::vector<std::string>& warnings) {
+nlohmann::json ExplanationJson(const Trace& trace, const std::vector<std::string>& warnings) {
   nlohmann::json object = {{"counted", nlohmann::json::array()},
                            {"leftOut", nlohmann::json::array()},
                            {"sources", nlohmann::json::array()},
@@ -105,7 +105,7 @@ nlohmann::json ExplanationJson(const Metric& metric, const Trace& trace,
   for (const TracedRow& row : TracedRows(trace)) {
     nlohmann::json entry = {{"labels", row.labels},
                             {"value", row.value ? nlohmann::json(*row.value) : nlohmann::json()},
-                            {"unit", UnitOf(metric)},
+                            {"unit", UnitOf(*trace.metric)},
                             {"source", row.source},
                             {"timestamp", FormatRfc3339(row.time)},
                             {"ageSeconds", absl::ToInt64Seconds(trace.now - row.time)}};
@@ -121,9 +121,8 @@ nlohmann::json ExplanationJson(const Metric& metric, const Trace& trace,
   return object;
 }
 
-std::string ExplanationText(const Metric& metric, const Trace& trace) {
-  std::string text =
-      RowsText(metric, trace, /*counted=*/true) + RowsText(metric, trace, /*counted=*/false);
+std::string ExplanationText(const Trace& trace) {
+  std::string text = RowsText(trace, /*counted=*/true) + RowsText(trace, /*counted=*/false);
   for (const auto& [name, last_poll] : trace.sources) {
     if (!last_poll.ok()) text += Wrap(fmt::format("Source {}: {}", name, MessageOf(last_poll)));
   }

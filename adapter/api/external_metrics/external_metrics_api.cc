@@ -38,8 +38,8 @@ absl::StatusOr<std::optional<ExternalMetricsApi::Reading>> ExternalMetricsApi::P
   if (request.method != "GET") return MethodNotAllowed("metrics are read-only; use GET");
   const std::vector<std::string>& path = request.path;
   const bool namespaced = path.size() == 6 && path[3] == "namespaces";
-  if ((!namespaced && path.size() != 4) || path[0] != "apis" || path[1] != kApiGroup ||
-      path[2] != kApiVersion) {
+  if ((!namespaced && path.size() != 4) || path[0] != "apis" || path[1] != kExternalMetrics.name ||
+      path[2] != kExternalMetrics.version) {
     return std::nullopt;
   }
   if (namespaced) RETURN_IF_ERROR(CheckNamespaceName(path[4]));
@@ -57,7 +57,7 @@ void ExternalMetricsApi::Handle(const HttpRequest& request, Responder respond) c
   std::optional<MetricRead> read;
   if (parsed.ok()) {
     if (const std::optional<Reading>& reading = *parsed) {
-      read = {reading->request.namespace_name, reading->request.metric};
+      read = MetricRead{kExternalMetrics, reading->request.namespace_name, reading->request.metric};
     }
   }
   auto reply = [this, parsed = std::move(parsed), path = read ? "" : Join(request.path, "/"),
@@ -86,27 +86,28 @@ void ExternalMetricsApi::Handle(const HttpRequest& request, Responder respond) c
 }
 
 void ExternalMetricsApi::Read(const Reading& reading, Responder respond) const {
-  const absl::StatusOr<const Metric*> found = router_.catalogue().Find(reading.request.metric);
-  if (!found.ok()) {
-    respond(ErrorResponse(found.status()));
+  const absl::StatusOr<Plan> plan = router_.PlanFor(reading.request);
+  if (!plan.ok()) {
+    const absl::Status& error = plan.status();
+    respond(reading.explain && !IsOfUnknownName(error) ? ExplainedErrorResponse(error, {})
+                                                       : ErrorResponse(error));
     return;
   }
   const std::shared_ptr<Trace> trace = reading.explain ? std::make_shared<Trace>() : nullptr;
   // Pass-through may call this after the API has gone, so it keeps only what the router outlives.
-  auto reply = [&router = router_, &metric = **found, reading, trace,
+  auto reply = [&metric = *plan->metric, reading, trace,
                 respond = std::move(respond)](const absl::StatusOr<Answer>& answer) {
     if (!answer.ok()) {
-      respond(trace ? ExplainedErrorResponse(answer.status(), metric, *trace)
+      respond(trace ? ExplainedErrorResponse(answer.status(), *trace)
                     : ErrorResponse(answer.status()));
       return;
     }
     respond(AnswerResponse(
-        reading.as_table
-            ? KubectlTableJson(metric, *answer, router.Now().now, reading.whole_objects)
-            : ValueListJson(metric, reading.request.metric, *answer, trace.get()),
+        reading.as_table ? KubectlTableJson(metric, *answer, reading.whole_objects)
+                         : ValueListJson(metric, reading.request.metric, *answer, trace.get()),
         *answer));
   };
-  router_.AskLater(reading.request, trace.get(), std::move(reply));
+  router_.AskLater(*plan, trace.get(), /*trigger=*/nullptr, std::move(reply));
 }
 
 HttpResponse ExternalMetricsApi::Document(const std::string& path) const {
@@ -116,7 +117,7 @@ HttpResponse ExternalMetricsApi::Document(const std::string& path) const {
   return ErrorResponse(
       NotFound("nothing is at /{}. Metrics are at /apis/{}/namespaces/NAMESPACE/METRIC, with | for "
                "any / in the metric's name. Choose among their items with a selector, not by name",
-               Excerpt(path), GroupVersion()));
+               Excerpt(path), kExternalMetrics.GroupVersion()));
 }
 
 }  // namespace usage_adapter

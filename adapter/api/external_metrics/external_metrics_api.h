@@ -1,3 +1,7 @@
+// The API that HPAs and kubectl call through kube-apiserver. It reads a path, has the caller
+// admitted, asks the router, and writes the reply as a list of values, a table or an explanation.
+// It works nothing out.
+
 #pragma once
 
 #include <map>

@@ -35,8 +35,7 @@ std::string ItemName(const Item& item) {
 
 }  // namespace
 
-std::string KubectlTableJson(const Metric& metric, const Answer& answer, absl::Time now,
-                             bool whole_objects) {
+std::string KubectlTableJson(const Metric& metric, const Answer& answer, bool whole_objects) {
   std::set<std::string> keys;
   for (const Item& item : answer.items) {
     for (const auto& [key, value] : item.labels) keys.insert(key);
@@ -59,7 +58,7 @@ std::string KubectlTableJson(const Metric& metric, const Answer& answer, absl::T
   for (const Item& item : answer.items) {
     nlohmann::json& row = table["rows"].emplace_back();
     row["cells"] = {ItemName(item), fmt::format("{}", item.value),
-                    DescribeDuration(absl::Trunc(now - item.time, absl::Seconds(1)))};
+                    DescribeDuration(absl::Trunc(answer.now - item.time, absl::Seconds(1)))};
     for (const std::string& key : keys) {
       row["cells"].push_back(item.labels.contains(key) ? Excerpt(item.labels.at(key)) : "<none>");
     }

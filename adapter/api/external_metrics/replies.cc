@@ -1,38 +1,14 @@
 #include "api/external_metrics/replies.h"
 
-#include <algorithm>
-#include <array>
-
-#include <absl/strings/str_replace.h>
 #include <nlohmann/json.hpp>
 
 #include "base/json.h"
 #include "base/text.h"
 #include "base/time.h"
-#include "model/catalogue.h"
 #include "model/quantity.h"
 
 namespace usage_adapter {
 namespace {
-
-struct Failure {
-  int http_status;
-  std::string_view reason;
-  absl::StatusCode code = absl::StatusCode::kOk;
-};
-
-constexpr auto kFailures = std::to_array<Failure>({
-    {400, "BadRequest", BadRequest.code},
-    {401, "Unauthorized", Unauthorized.code},
-    {403, "Forbidden", Forbidden.code},
-    {404, "NotFound", NotFound.code},
-    {405, "MethodNotAllowed", MethodNotAllowed.code},
-    {408, "Timeout"},
-    {409, "Conflict", Conflict.code},
-    {429, "TooManyRequests", TooManyRequests.code},
-    {431, "RequestEntityTooLarge"},
-    {503, "ServiceUnavailable", Unavailable.code},
-});
 
 // Writes the items of one answer, which have most of their text in common.
 class ItemWriter {
@@ -40,8 +16,8 @@ class ItemWriter {
   ItemWriter(const Metric& metric, std::string_view asked_as, absl::Duration window) {
     // Without a kind that discovery lists, `kubectl get -o yaml` fails.
     if (const std::string kind = metric.Kind(); !kind.empty()) {
-      opening_ =
-          fmt::format(R"({{"apiVersion":"{}/{}","kind":"{}",)", kApiGroup, kApiVersion, kind);
+      opening_ = fmt::format(R"({{"apiVersion":"{}/{}","kind":"{}",)", kExternalMetrics.name,
+                             kExternalMetrics.version, kind);
     }
     AppendJsonString(name_, asked_as);
     if (window > absl::ZeroDuration()) {
@@ -75,8 +51,6 @@ class ItemWriter {
 
 }  // namespace
 
-std::string GroupVersion() { return fmt::format("{}/{}", kApiGroup, kApiVersion); }
-
 nlohmann::json ItemJson(const Metric& metric, std::string_view asked_as, const Item& item,
                         absl::Duration window) {
   std::string text;
@@ -89,10 +63,13 @@ std::string ValueListJson(const Metric& metric, std::string_view asked_as, const
   constexpr size_t kUsualItemBytes = 320;
   std::string text;
   text.reserve(kUsualItemBytes * (answer.items.size() + 1));
-  text.append(R"({"apiVersion":")").append(kApiGroup).append("/").append(kApiVersion);
+  text.append(R"({"apiVersion":")")
+      .append(kExternalMetrics.name)
+      .append("/")
+      .append(kExternalMetrics.version);
   text += '"';
   if (trace != nullptr) {
-    text += R"(,"explanation":)" + DumpJson(ExplanationJson(metric, *trace, answer.warnings));
+    text += R"(,"explanation":)" + DumpJson(ExplanationJson(*trace, answer.warnings));
   }
   text += R"(,"items":[)";
   ItemWriter writer(metric, asked_as, answer.window);
@@ -105,40 +82,11 @@ std::string ValueListJson(const Metric& metric, std::string_view asked_as, const
   return text;
 }
 
-HttpResponse AnswerResponse(std::string body, const Answer& answer) {
-  HttpResponse response{.body = std::move(body)};
-  for (const std::string& warning : answer.warnings) {
-    std::string quoted = Excerpt(warning, 600);
-    absl::StrReplaceAll({{"\\", "\\\\"}, {"\"", "\\\""}}, &quoted);
-    response.headers.emplace_back("Warning", "299 - \"" + std::move(quoted) + '"');
-  }
-  return response;
-}
-
-HttpResponse StatusResponse(int http_status, std::string_view message) {
-  const auto* failure = std::ranges::find(kFailures, http_status, &Failure::http_status);
-  const nlohmann::json status = {
-      {"kind", "Status"},
-      {"apiVersion", "v1"},
-      {"metadata", nlohmann::json::object()},
-      {"status", "Failure"},
-      {"message", message},
-      {"reason", failure == kFailures.end() ? "InternalError" : failure->reason},
-      {"code", http_status}};
-  return {.status = http_status, .body = DumpJson(status) + "\n"};
-}
-
-HttpResponse ErrorResponse(const absl::Status& error) {
-  const auto* failure = std::ranges::find(kFailures, error.code(), &Failure::code);
-  return StatusResponse(failure == kFailures.end() ? 500 : failure->http_status, MessageOf(error));
-}
-
-HttpResponse ExplainedErrorResponse(const absl::Status& error, const Metric& metric,
-                                    const Trace& trace) {
-  HttpResponse response = ErrorResponse(
-      ErrorMaker{error.code()}("{}\n{}", MessageOf(error), Trim(ExplanationText(metric, trace))));
+HttpResponse ExplainedErrorResponse(const absl::Status& error, const Trace& trace) {
+  HttpResponse response =
+      ErrorResponse(Like(error)("{}\n{}", MessageOf(error), Trim(ExplanationText(trace))));
   nlohmann::json status = nlohmann::json::parse(response.body);
-  status["explanation"] = ExplanationJson(metric, trace, {});
+  status["explanation"] = ExplanationJson(trace, {});
   response.body = DumpJson(status) + "\n";
   return response;
 }

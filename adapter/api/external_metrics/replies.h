@@ -6,16 +6,12 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "api/common/api.h"
 #include "http/server/message.h"
+#include "model/answer.h"
 #include "model/catalogue.h"
-#include "query/answer.h"
-
-// The trace that answering left, for programs and for people. Nothing is worked out here.
 
 namespace usage_adapter {
-
-// "external.metrics.k8s.io/v1beta1".
-std::string GroupVersion();
 
 // An ExternalMetricValue. `asked_as` is the metric's name as the caller wrote it.
 nlohmann::json ItemJson(const Metric& metric, std::string_view asked_as, const Item& item,
@@ -23,25 +19,17 @@ nlohmann::json ItemJson(const Metric& metric, std::string_view asked_as, const I
 // An ExternalMetricValueList, with an explanation if there is a `trace`.
 std::string ValueListJson(const Metric& metric, std::string_view asked_as, const Answer& answer,
                           const Trace* trace);
-// Adds the answer's warnings to `body`.
-HttpResponse AnswerResponse(std::string body, const Answer& answer);
-
-// A Kubernetes Status, without which the HPA would lose the message. It never has Retry-After:
-// clients obey that, and it would tie up one of the controller's five workers.
-HttpResponse StatusResponse(int http_status, std::string_view message);
-HttpResponse ErrorResponse(const absl::Status& error);
 // The explanation goes in the message too, since kubectl prints nothing else of an error.
-HttpResponse ExplainedErrorResponse(const absl::Status& error, const Metric& metric,
-                                    const Trace& trace);
+HttpResponse ExplainedErrorResponse(const absl::Status& error, const Trace& trace);
 
 // A meta.k8s.io Table, which `kubectl get` prints. Each row's object has a name and labels, and
 // with `whole_objects` the rest of its item too, as --sort-by needs.
-std::string KubectlTableJson(const Metric& metric, const Answer& answer, absl::Time now,
-                             bool whole_objects);
+std::string KubectlTableJson(const Metric& metric, const Answer& answer, bool whole_objects);
 
-nlohmann::json ExplanationJson(const Metric& metric, const Trace& trace,
-                               const std::vector<std::string>& warnings);
-std::string ExplanationText(const Metric& metric, const Trace& trace);
+// The trace that answering left, for programs and for people. Nothing is worked out here.
+
+nlohmann::json ExplanationJson(const Trace& trace, const std::vector<std::string>& warnings);
+std::string ExplanationText(const Trace& trace);
 
 // The discovery and OpenAPI documents, by path with no leading slash. They depend on no source, so
 // the API stays available, and namespaces can still be deleted, during an outage.

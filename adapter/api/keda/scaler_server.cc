@@ -151,7 +151,10 @@ class GrpcScalerServer final : public ScalerServer {
 
   ~GrpcScalerServer() override {
     service_.EndStreams();
-    if (server_) server_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(1));
+    if (server_) {
+      server_->Shutdown(
+          gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC), gpr_time_from_seconds(1, GPR_TIMESPAN)));
+    }
   }
 
   bool listening() const { return server_ != nullptr && port_ != 0; }

@@ -1,3 +1,6 @@
+// KEDA's external scaler, for clusters where KEDA holds the external metrics API. Each call's
+// metadata becomes a Trigger, which asks the router as the ScaledObject's HPA would.
+
 #pragma once
 
 #include <memory>

@@ -1,7 +1,7 @@
 #include "api/keda/trigger.h"
 
+#include "hpa/hpa.h"
 #include "model/selector.h"
-#include "query/trigger_metadata.h"
 
 namespace usage_adapter {
 
@@ -10,28 +10,24 @@ absl::StatusOr<Trigger> Trigger::From(const Router& router, const std::string& n
                                       const std::map<std::string, std::string>& metadata) {
   // No namespace would mean every one.
   RETURN_IF_ERROR(CheckNamespaceName(namespace_name));
-  ASSIGN_OR_RETURN(const TriggerMetadata read, TriggerMetadata::From(metadata));
-  const MetricRequest request{namespace_name, read.metric, read.selector,
-                              ScalerTrigger{scaled_object, read.target}};
-  ASSIGN_OR_RETURN(const Metric* metric, router.Check(request));
-  return Trigger(router, *metric, request, read.activation_threshold);
+  ASSIGN_OR_RETURN(TriggerMetadata read, TriggerMetadata::From(metadata));
+  ASSIGN_OR_RETURN(Plan plan, router.PlanFor({namespace_name, read.metric, read.selector}));
+  return Trigger(router, std::move(plan), std::move(read), scaled_object);
 }
 
 absl::StatusOr<double> Trigger::Target() const {
-  const double target = request_.trigger.value_or(ScalerTrigger()).target;
-  RETURN_IF_ERROR(CheckTriggerTarget(*metric_, target));
-  return target;
+  RETURN_IF_ERROR(metadata_.CheckTarget(*plan_.metric));
+  return metadata_.target;
 }
 
 // KEDA's users each combine several values in another way, so only one means the same to all.
 absl::StatusOr<double> Trigger::Value() const {
-  ASSIGN_OR_RETURN(const Answer answer, router_->Ask(request_));
-  const bool bound = answer.items.front().labels.contains("hpa");
-  if (answer.items.size() > 1 && metric_->IsPercentage() && !bound) {
+  ASSIGN_OR_RETURN(const Answer answer, router_->Ask(plan_, /*trace=*/nullptr, &asker_));
+  if (answer.items.size() > 1 && plan_.metric->IsPercentage() && answer.hpa.empty()) {
     return BadRequest(
         "the selector gives {} items of {}, and percentages are never added. Remove `by`, or add "
         "reduce=mean",
-        answer.items.size(), metric_->name);
+        answer.items.size(), plan_.metric->name);
   }
   double sum = 0;
   for (const Item& item : answer.items) sum += item.value;
@@ -41,9 +37,9 @@ absl::StatusOr<double> Trigger::Value() const {
 
 absl::StatusOr<bool> Trigger::IsActive() const {
   // With no pods there would be no GPU to wake them.
-  if (metric_->IsPerPod()) return true;
+  if (plan_.metric->IsPerPod()) return true;
   ASSIGN_OR_RETURN(const double value, Value());
-  return value > threshold_;
+  return value > metadata_.activation_threshold;
 }
 
 }  // namespace usage_adapter

@@ -16,7 +16,7 @@ class Trigger {
                                       const std::map<std::string, std::string>& metadata);
 
   // For KEDA's HPA.
-  std::string Name() const { return ScalerName(request_.metric); }
+  std::string Name() const { return ScalerName(metadata_.metric); }
   absl::StatusOr<double> Target() const;
 
   // These two wait for pass-through.
@@ -24,13 +24,17 @@ class Trigger {
   absl::StatusOr<bool> IsActive() const;
 
  private:
-  Trigger(const Router& router, const Metric& metric, MetricRequest request, double threshold)
-      : router_(&router), metric_(&metric), request_(std::move(request)), threshold_(threshold) {}
+  Trigger(const Router& router, Plan plan, TriggerMetadata metadata,
+          const std::string& scaled_object)
+      : router_(&router),
+        plan_(std::move(plan)),
+        metadata_(std::move(metadata)),
+        asker_{scaled_object, metadata_.target} {}
 
   const Router* router_;
-  const Metric* metric_;
-  MetricRequest request_;
-  double threshold_;
+  Plan plan_;
+  TriggerMetadata metadata_;
+  ScalerTrigger asker_;
 };
 
 }  // namespace usage_adapter

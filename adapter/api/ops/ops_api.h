@@ -1,3 +1,6 @@
+// The ops port: the probes, and /metrics. The figures that describe sources and usage are read off
+// the snapshots at each scrape.
+
 #pragma once
 
 #include <functional>
@@ -5,7 +8,7 @@
 #include <vector>
 
 #include "http/server/message.h"
-#include "query/world.h"
+#include "snapshots/world.h"
 #include "telemetry/own_metrics.h"
 
 namespace usage_adapter {

@@ -10,7 +10,7 @@ namespace {
 // GKE's metadata server hands out the same token until about this much of it is left.
 constexpr absl::Duration kRenewBefore = absl::Seconds(225);
 
-absl::StatusOr<AccessToken> DecodeToken(const std::string& body, absl::Time now) {
+absl::StatusOr<AccessToken> DecodeToken(const std::string& body, Instant now) {
   ASSIGN_OR_RETURN(const JsonDocument reply, WithContext("its reply", JsonDocument::Parse(body)));
   const AccessToken token{
       .value = reply["access_token"].String(),
@@ -63,7 +63,7 @@ absl::StatusOr<AccessToken> TokenSource::FetchFromMetadata(const std::stop_token
 }
 
 absl::StatusOr<AccessToken> TokenSource::FetchWithCredentials(const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(const TokenRequest request, TokenRequestFor(credentials_, clock_.Now()));
+  ASSIGN_OR_RETURN(const TokenRequest request, TokenRequestFor(credentials_, clock_.Wall()));
   const HttpCall call{.url = request.url, .body = request.form, .timeout = timeout_};
   ASSIGN_OR_RETURN(const HttpReply reply, WithContext(request.url, http_.Send(call, stop)));
   if (reply.status != 200) {

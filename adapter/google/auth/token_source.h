@@ -1,3 +1,6 @@
+// Access tokens for Google's services, from a credentials file or from the metadata server, which
+// also tells which cluster this is. The Cloud Monitoring client and the prometheus source use them.
+
 #pragma once
 
 #include <stop_token>
@@ -8,7 +11,7 @@
 
 #include "base/status.h"
 #include "http/client/http_client.h"
-#include "model/gpu_series.h"
+#include "model/series.h"
 #include "os/clock.h"
 
 namespace usage_adapter {
@@ -51,7 +54,7 @@ class MetadataServer {
 struct AccessToken {
   std::string value{};
   std::string quota_project{};
-  absl::Time expires = absl::InfinitePast();
+  Instant expires = Instant::InfinitePast();
 };
 
 // Google access tokens, renewed shortly before they expire. For one thread.

@@ -2,15 +2,12 @@
 
 #include <mutex>
 
-#include <absl/strings/escaping.h>
-#include <absl/time/clock.h>
 #include <google/monitoring/v3/metric_service.grpc.pb.h>
 #include <grpc/grpc.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 
 #include "base/text.h"
-#include "http/client/http_client.h"
 
 namespace usage_adapter {
 namespace {
@@ -94,7 +91,8 @@ absl::Status Explain(const grpc::Status& status, const MonitoringEndpoint& endpo
   const std::string said = Excerpt(status.error_message());
   switch (status.error_code()) {
     case grpc::RESOURCE_EXHAUSTED:
-      // gRPC reports our own size limit with the code that Google uses for quota.
+      // gRPC reports our own size limit with the code that Google uses for quota, and with nothing
+      // but its words to tell them apart.
       if (said.find("larger than max") != std::string::npos) return TooLarge(endpoint);
       return TooManyRequests(
           "Cloud Monitoring's read quota for project {} is used up ({}). The adapter is backing "
@@ -136,13 +134,11 @@ absl::Status ReadPage(const api::ListTimeSeriesResponse& page,
   return absl::OkStatus();
 }
 
-std::string QuoteForFilter(const std::string& text) { return '"' + absl::CEscape(text) + '"'; }
-
 MonitoringClient::MonitoringClient(MonitoringEndpoint endpoint, AccessToken token,
-                                   std::function<void()> on_refusal)
+                                   Listener listener)
     : endpoint_(std::move(endpoint)),
       token_(std::move(token)),
-      on_refusal_(std::move(on_refusal)),
+      listener_(std::move(listener)),
       channel_(OpenChannel(endpoint_)) {}
 
 absl::Status MonitoringClient::ListTimeSeries(const TimeSeriesQuery& query,
@@ -150,8 +146,15 @@ absl::Status MonitoringClient::ListTimeSeries(const TimeSeriesQuery& query,
                                               const std::stop_token& stop) const {
   api::MetricService::Stub service(channel_);
   api::ListTimeSeriesRequest request = RequestFor(query);
-  const absl::Time deadline = absl::Now() + endpoint_.timeout;
+  const Instant deadline = SystemClock().Now() + endpoint_.timeout;
   size_t bytes = 0;
+  absl::Time newest = absl::InfinitePast();
+  const auto take = [&](MonitoredSeries series) {
+    if (!series.points.empty() && series.points.front().time <= query.until) {
+      newest = std::max(newest, series.points.front().time);
+    }
+    return on_series(std::move(series));
+  };
   do {
     api::ListTimeSeriesResponse page;
     const auto rpc = [&](grpc::ClientContext* call) {
@@ -160,16 +163,18 @@ absl::Status MonitoringClient::ListTimeSeries(const TimeSeriesQuery& query,
     RETURN_IF_ERROR(Call(query.project, request.name(), deadline, rpc, stop));
     bytes += page.ByteSizeLong();
     if (std::cmp_greater(bytes, endpoint_.max_reply_bytes)) return TooLarge(endpoint_);
-    RETURN_IF_ERROR(ReadPage(page, on_series));
+    RETURN_IF_ERROR(ReadPage(page, take));
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty());
+  // Alignment moves a point's time forward by up to its period.
+  listener_.on_time_passed(newest - query.alignment_period);
   return absl::OkStatus();
 }
 
 absl::StatusOr<MetricDescriptor> MonitoringClient::FindDescriptor(
     const std::string& project, const std::string& type, const std::stop_token& stop) const {
   api::MetricService::Stub service(channel_);
-  const absl::Time deadline = absl::Now() + endpoint_.timeout;
+  const Instant deadline = SystemClock().Now() + endpoint_.timeout;
   api::GetMetricDescriptorRequest get;
   get.set_name(fmt::format("projects/{}/metricDescriptors/{}", project, type));
   google::api::MetricDescriptor exact;
@@ -183,7 +188,7 @@ absl::StatusOr<MetricDescriptor> MonitoringClient::FindDescriptor(
   api::ListMetricDescriptorsRequest list;
   list.set_name("projects/" + project);
   list.set_filter(fmt::format("metric.type = starts_with({})",
-                              QuoteForFilter(Lowercase(type.substr(0, type.find('/'))) + "/")));
+                              Quoted(Lowercase(type.substr(0, type.find('/'))) + "/")));
   list.set_page_size(kDescriptorsPerPage);
   do {
     api::ListMetricDescriptorsResponse page;
@@ -201,12 +206,15 @@ absl::StatusOr<MetricDescriptor> MonitoringClient::FindDescriptor(
 }
 
 absl::Status MonitoringClient::Call(const std::string& project, const std::string& resource,
-                                    absl::Time deadline,
+                                    Instant deadline,
                                     const std::function<grpc::Status(grpc::ClientContext*)>& rpc,
                                     const std::stop_token& stop) const {
   const auto attempt = [&] {
     grpc::ClientContext call;
-    call.set_deadline(absl::ToChronoTime(deadline));
+    call.set_deadline(
+        gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
+                     gpr_time_from_nanos(absl::ToInt64Nanoseconds(deadline - SystemClock().Now()),
+                                         GPR_TIMESPAN)));
     call.AddMetadata("x-goog-request-params", "name=" + UrlEscape(resource));
     if (!token_.value.empty()) call.AddMetadata("authorization", "Bearer " + token_.value);
     if (!token_.quota_project.empty())
@@ -216,10 +224,10 @@ absl::Status MonitoringClient::Call(const std::string& project, const std::strin
   };
   grpc::Status status = attempt();
   for (int tried = 1; tried < kMostAttempts && status.error_code() == grpc::UNAVAILABLE; ++tried) {
-    if (absl::Now() + 2 * kRetryPause > deadline || !SleepFor(kRetryPause, stop)) break;
+    if (SystemClock().Now() + 2 * kRetryPause > deadline || !SleepFor(kRetryPause, stop)) break;
     status = attempt();
   }
-  if (status.error_code() == grpc::UNAUTHENTICATED) on_refusal_();
+  if (status.error_code() == grpc::UNAUTHENTICATED) listener_.on_refusal();
   return status.ok() ? absl::OkStatus() : Explain(status, endpoint_, project);
 }
 

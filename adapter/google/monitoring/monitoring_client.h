@@ -9,17 +9,13 @@
 
 #include "google/auth/token_source.h"
 #include "http/client/http_client.h"
-#include "model/gpu_series.h"
+#include "model/series.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 namespace google::monitoring::v3 {
 class TimeSeries;
-}
-
-// NOLINTNEXTLINE(readability-identifier-naming)
-namespace google::monitoring::v3 {
 class ListTimeSeriesResponse;
-}
+}  // namespace google::monitoring::v3
 
 namespace grpc {
 class Channel;
@@ -84,17 +80,19 @@ using MonitoredSeriesHandler = std::function<absl::Status(MonitoredSeries)>;
 absl::Status ReadPage(const google::monitoring::v3::ListTimeSeriesResponse& page,
                       const MonitoredSeriesHandler& on_series);
 
-// A string in a filter.
-std::string QuoteForFilter(const std::string& text);
-
 // One connection to Cloud Monitoring. A quota error is TooManyRequests, a refused token
 // Unauthorized, a missing right Forbidden, and a service that is out of reach Unavailable.
 // A query that it rejects is BadRequest, and any other fault of one query Incomplete.
 class MonitoringClient {
  public:
-  // `on_refusal` is called when the service refuses the token.
-  MonitoringClient(MonitoringEndpoint endpoint, AccessToken token,
-                   std::function<void()> on_refusal);
+  struct Listener {
+    // The service has refused the token.
+    std::function<void()> on_refusal;
+    // A reply has shown that this time has really come.
+    std::function<void(absl::Time)> on_time_passed;
+  };
+
+  MonitoringClient(MonitoringEndpoint endpoint, AccessToken token, Listener listener);
 
   // A series that continues on the next page arrives twice. After an error those seen are
   // incomplete.
@@ -108,13 +106,13 @@ class MonitoringClient {
 
  private:
   // `resource` is the request's name.
-  absl::Status Call(const std::string& project, const std::string& resource, absl::Time deadline,
+  absl::Status Call(const std::string& project, const std::string& resource, Instant deadline,
                     const std::function<grpc::Status(grpc::ClientContext*)>& rpc,
                     const std::stop_token& stop) const;
 
   MonitoringEndpoint endpoint_;
   AccessToken token_;
-  std::function<void()> on_refusal_;
+  Listener listener_;
   std::shared_ptr<grpc::Channel> channel_;
 };
 

@@ -1,8 +1,13 @@
+// Cloud Monitoring, over gRPC. The cloud-monitoring source and pass-through share one
+// MonitoringService, which knows the endpoint, the credentials and the cluster, and take a
+// MonitoringClient from it for each round of calls. Protobuf goes no further than this folder and
+// the reader of saved replies.
+
 #pragma once
 
 #include <functional>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "google/monitoring/monitoring_client.h"
 
 namespace usage_adapter {
@@ -32,6 +37,10 @@ class MonitoringService {
   // Needs no cluster to be known.
   absl::StatusOr<std::string> Project(const std::stop_token& stop);
 
+  // The end of the interval to ask about. It is an error while the wall clock is behind samples
+  // that were already read, since the old ones that it would then fetch would look fresh.
+  absl::StatusOr<absl::Time> Now();
+
   // A connection for each poll costs little, and follows renewed TLS files and changed addresses.
   // It must not outlive the service.
   absl::StatusOr<MonitoringClient> Connect(const std::stop_token& stop);
@@ -39,11 +48,16 @@ class MonitoringService {
  private:
   absl::StatusOr<AccessToken> Token(const std::stop_token& stop);
 
+  void NoteTimePassed(absl::Time time);
+
+  const Clock& clock_;
   const MonitoringOptions options_;
   MetadataServer metadata_;
-  std::mutex mutex_;
-  ClusterIdentity identity_;
-  TokenSource tokens_;
+  Mutex mutex_;
+  ClusterIdentity identity_ ABSL_GUARDED_BY(mutex_);
+  TokenSource tokens_ ABSL_GUARDED_BY(mutex_);
+  // The true time was no earlier than this.
+  Moment earliest_ ABSL_GUARDED_BY(mutex_){.wall = absl::InfinitePast()};
 };
 
 // The filter for one metric type of one cluster. Managed Prometheus has its own resource, on which

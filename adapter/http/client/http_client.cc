@@ -96,7 +96,7 @@ absl::StatusOr<HttpReply> HttpClient::Send(const HttpCall& call, const std::stop
 }
 
 void HttpClient::SendAll(const HttpBatch& batch, const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (idle_.empty()) idle_.push_back(std::make_unique<Session>());
   std::unique_ptr<Session> session = std::move(idle_.back());
   idle_.pop_back();

@@ -1,8 +1,11 @@
+// Every HTTP call that the adapter makes, on libcurl: to sources, the API server and Google's token
+// servers. Calls block, so they are for pollers, watches and workers, and never for the thread that
+// serves requests.
+
 #pragma once
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -11,6 +14,7 @@
 
 #include <absl/time/time.h>
 
+#include "base/mutex.h"
 #include "base/status.h"
 
 namespace usage_adapter {
@@ -78,8 +82,8 @@ class HttpClient {
  private:
   class Session;
 
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Session>> idle_;
+  Mutex mutex_;
+  std::vector<std::unique_ptr<Session>> idle_ ABSL_GUARDED_BY(mutex_);
 };
 
 // Makes text safe as one path segment, query value or form value.

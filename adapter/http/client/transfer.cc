@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/time.h"
-#include "http/client/http_client.h"
 
 namespace usage_adapter {
 
@@ -131,7 +130,8 @@ size_t Transfer::Receive(const char* data, size_t /*one*/, size_t size, Transfer
     return size;
   }
   self->chunked_bytes_ += size;
-  self->chunk_error_ = call.on_chunk({data, size});
+  // An exception could not pass through libcurl.
+  self->chunk_error_ = CatchAll([&] { return call.on_chunk({data, size}); });
   return self->chunk_error_.ok() ? size : 0;
 }
 

@@ -1,3 +1,7 @@
+// The server of the API port and the ops port, on Boost.Beast. It sees to connections, TLS and the
+// limits on both, and hands each request to a handler as a plain HttpRequest. It knows no route,
+// and one thread serves each port.
+
 #pragma once
 
 #include <cstdint>

@@ -6,7 +6,6 @@
 #include "base/text.h"
 
 namespace usage_adapter {
-
 namespace {
 
 std::string Decoded(boost::urls::pct_string_view text, bool is_form) {

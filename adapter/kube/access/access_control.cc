@@ -25,7 +25,9 @@ std::string TokenReview(const std::string& token) {
 }
 
 absl::StatusOr<User> ReviewedUser(const absl::StatusOr<JsonDocument>& review) {
-  if (!review.ok()) return Unavailable("the TokenReview failed: {}", MessageOf(review.status()));
+  if (!review.ok())
+    return Unavailable.Because(Reason::kReviewFailed)("the TokenReview failed: {}",
+                                                      MessageOf(review.status()));
   const Json status = (*review)["status"];
   User user{.name = status["user"]["username"].String(),
             .uid = status["user"]["uid"].String(),
@@ -62,8 +64,8 @@ std::string AccessReview(const User& user, const MetricRead& read) {
     AppendJsonString(json, key);
     AppendJsonList(json += ':', values);
   }
-  AppendJsonString(json += R"(},"resourceAttributes":{"verb":"list","group":)", kApiGroup);
-  AppendJsonString(json += R"(,"version":)", kApiVersion);
+  AppendJsonString(json += R"(},"resourceAttributes":{"verb":"list","group":)", read.group.name);
+  AppendJsonString(json += R"(,"version":)", read.group.version);
   AppendJsonString(json += R"(,"resource":)", read.metric);
   AppendJsonString(json += R"(,"namespace":)", read.namespace_name);
   json += "}}}";
@@ -73,14 +75,15 @@ std::string AccessReview(const User& user, const MetricRead& read) {
 absl::Status Verdict(const absl::StatusOr<JsonDocument>& review, const std::string& user,
                      const MetricRead& read) {
   if (!review.ok()) {
-    return Unavailable("the SubjectAccessReview failed: {}", MessageOf(review.status()));
+    return Unavailable.Because(Reason::kReviewFailed)("the SubjectAccessReview failed: {}",
+                                                      MessageOf(review.status()));
   }
   if ((*review)["status"]["allowed"].IsTrue()) return absl::OkStatus();
   return Forbidden(
       R"(user "{}" cannot list {} in {}; grant the verb list on it in the API group {})", user,
       Excerpt(read.metric, 100),
       read.namespace_name.empty() ? "all namespaces" : "namespace " + read.namespace_name,
-      kApiGroup);
+      read.group.name);
 }
 
 }  // namespace
@@ -110,7 +113,7 @@ WatchedResource AccessControl::FrontProxySettings() {
 
 void AccessControl::Admit(const HttpRequest& request, std::optional<MetricRead> read,
                           Callback done) {
-  const absl::StatusOr<User> proxied = front_proxy_.Get()->Authenticate(request, clock_.Now());
+  const absl::StatusOr<User> proxied = front_proxy_.Get()->Authenticate(request, clock_.Read());
   if (proxied.ok()) {
     Authorize(*proxied, read, std::move(done));
   } else if (const std::string token = BearerToken(request); !token.empty()) {

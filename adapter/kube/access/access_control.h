@@ -1,3 +1,7 @@
+// Decides whether a request to the API port may be answered. The caller is the user whom
+// kube-apiserver's front proxy names, or the holder of a bearer token, and RBAC says what they may
+// list. Both reviews are cached, so most requests wait for neither.
+
 #pragma once
 
 #include <atomic>
@@ -5,7 +9,7 @@
 #include <optional>
 #include <thread>
 
-#include "base/published.h"
+#include "base/mutex.h"
 #include "kube/access/front_proxy.h"
 #include "kube/access/reviewer.h"
 #include "kube/watch/list_watch.h"

@@ -48,7 +48,7 @@ absl::StatusOr<FrontProxy> FrontProxy::Decode(Json data) {
   return proxy;
 }
 
-absl::StatusOr<User> FrontProxy::Authenticate(const HttpRequest& request, absl::Time now) const {
+absl::StatusOr<User> FrontProxy::Authenticate(const HttpRequest& request, Moment now) const {
   if (request.certificate == nullptr) {
     return Unauthorized("no credentials; ask through kubectl get --raw, or send a bearer token");
   }

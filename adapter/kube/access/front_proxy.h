@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "http/server/message.h"
+#include "model/catalogue.h"
 #include "tls/client_certificate.h"
 
 namespace usage_adapter {
@@ -20,6 +21,7 @@ struct User {
 
 // A read of one metric, as RBAC sees it.
 struct MetricRead {
+  ApiGroup group;
   std::string namespace_name{};
   std::string metric{};
 };
@@ -33,7 +35,7 @@ class FrontProxy {
   static absl::StatusOr<FrontProxy> Decode(Json data);
 
   // The user that the headers name, but only if the proxy's own certificate came with them.
-  absl::StatusOr<User> Authenticate(const HttpRequest& request, absl::Time now) const;
+  absl::StatusOr<User> Authenticate(const HttpRequest& request, Moment now) const;
 
  private:
   User UserFromHeaders(const HttpRequest& request) const;

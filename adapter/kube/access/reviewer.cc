@@ -19,7 +19,7 @@ Reviewer::Reviewer(const Clock& clock, KubeApi& api, std::string path, ReviewCac
 
 void Reviewer::Review(std::string body, Callback done) {
   const std::string key = Sha256(body);
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   Evict();
   if (const auto known = verdicts_.find(key); known != verdicts_.end()) {
     const JsonDocument verdict = known->second;
@@ -42,7 +42,7 @@ void Reviewer::Review(std::string body, Callback done) {
 }
 
 void Reviewer::Finish(const std::string& key, const absl::StatusOr<JsonDocument>& verdict) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (verdict.ok()) {
     verdicts_.emplace(key, *verdict);
     oldest_first_.push_back({key, clock_.Now() + options_.ttl});
@@ -53,7 +53,7 @@ void Reviewer::Finish(const std::string& key, const absl::StatusOr<JsonDocument>
 }
 
 void Reviewer::Evict() {
-  const absl::Time now = clock_.Now();
+  const Instant now = clock_.Now();
   while (!oldest_first_.empty() &&
          (oldest_first_.front().expires <= now || std::ssize(oldest_first_) > options_.entries)) {
     verdicts_.erase(oldest_first_.front().key);

@@ -2,11 +2,11 @@
 
 #include <deque>
 #include <functional>
-#include <mutex>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "base/mutex.h"
 #include "kube/client/kube_api.h"
 #include "os/clock.h"
 #include "os/worker_pool.h"
@@ -32,11 +32,11 @@ class Reviewer {
  private:
   struct Remembered {
     std::string key;
-    absl::Time expires;
+    Instant expires;
   };
 
   void Finish(const std::string& key, const absl::StatusOr<JsonDocument>& verdict);
-  void Evict();
+  void Evict() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Clock& clock_;
   KubeApi& api_;
@@ -44,10 +44,10 @@ class Reviewer {
   const ReviewCacheOptions options_;
 
   // Keyed by a digest, so that no token is kept.
-  std::mutex mutex_;
-  std::unordered_map<std::string, JsonDocument> verdicts_;
-  std::deque<Remembered> oldest_first_;
-  std::unordered_map<std::string, std::vector<Callback>> waiting_;
+  Mutex mutex_;
+  std::unordered_map<std::string, JsonDocument> verdicts_ ABSL_GUARDED_BY(mutex_);
+  std::deque<Remembered> oldest_first_ ABSL_GUARDED_BY(mutex_);
+  std::unordered_map<std::string, std::vector<Callback>> waiting_ ABSL_GUARDED_BY(mutex_);
 
   WorkerPool workers_;
 };

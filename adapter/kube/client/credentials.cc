@@ -34,7 +34,7 @@ absl::StatusOr<HttpCall> KubeCredentials::CallTo(const std::string& path,
 }
 
 void KubeCredentials::Forget() {
-  const std::scoped_lock lock(mutex_);
+  MutexLock lock(mutex_);
   from_plugin_ = {};
 }
 
@@ -42,7 +42,7 @@ absl::StatusOr<KubeCredentials::Issued> KubeCredentials::Current(const std::stri
                                                                  const std::stop_token& stop) {
   if (access_.exec && access_.token.empty() && access_.certificate.empty()) {
     // Held while the plugin runs, so that threads that need it at once share one run.
-    const std::scoped_lock lock(mutex_);
+    MutexLock lock(mutex_);
     if (clock_.Now() >= from_plugin_.expires) {
       ASSIGN_OR_RETURN(from_plugin_, WithContext("the kubeconfig's exec plugin",
                                                  RunPlugin(*access_.exec, ca, stop)));
@@ -83,8 +83,8 @@ absl::StatusOr<KubeCredentials::Issued> KubeCredentials::RunPlugin(
       .token = status["token"].String(),
       .certificate = status["clientCertificateData"].String(),
       .key = status["clientKeyData"].String(),
-      .expires =
-          ParseRfc3339(status["expirationTimestamp"].String()).value_or(absl::InfiniteFuture())};
+      .expires = clock_.Read().InstantOf(
+          ParseRfc3339(status["expirationTimestamp"].String()).value_or(absl::InfiniteFuture()))};
   if (issued.token.empty() && issued.certificate.empty()) {
     return Unavailable("its output has neither a token nor a client certificate");
   }

@@ -1,3 +1,7 @@
+// The way to the Kubernetes API server. The rest of the adapter sees only KubeApi, which tests
+// replace. KubeClient is the real one, and ClusterAccess says where it is and who asks, from a
+// kubeconfig or the pod's service account.
+
 #pragma once
 
 #include <functional>
@@ -41,7 +45,10 @@ class KubeApi {
                              absl::Duration timeout, const std::stop_token& stop) = 0;
 };
 
-// The error for an HTTP status and the message that came with it.
-absl::Status KubeError(int64_t http_status, const std::string& message);
+// The error for a Kubernetes Status, with its reason if it gives one that is known. `text` is for
+// a reply that is no Status.
+absl::Status KubeError(int64_t http_status, Json status, std::string_view text = "");
+// Such an error in the server's own words alone. Any other is returned as it is.
+absl::Status InServersWords(const absl::Status& error);
 
 }  // namespace usage_adapter

@@ -1,10 +1,13 @@
 #include "kube/client/kube_client.h"
 
+#include <absl/strings/cord.h>
+
 #include "base/text.h"
 
 namespace usage_adapter {
 namespace {
 
+constexpr const char* kWordsPayload = "words";
 constexpr size_t kMaxReplyBytes = size_t{256} << 20;
 constexpr absl::Duration kWriteTimeout = absl::Seconds(10);
 
@@ -26,14 +29,25 @@ absl::Status ConsumeEvents(std::string& received, const KubeApi::WatchHandler& h
 
 }  // namespace
 
-absl::Status KubeError(int64_t http_status, const std::string& message) {
+absl::Status KubeError(int64_t http_status, Json status, std::string_view text) {
   ErrorMaker error = Unavailable;
   if (http_status == 400) error = BadRequest;
   if (http_status == 403) error = Forbidden;
   if (http_status == 404) error = NotFound;
   if (http_status == 409) error = Conflict;
   if (http_status == 410) error = Gone;
-  return error("the API server answered {} ({})", http_status, Excerpt(message, 600));
+  for (const Json cause : status["details"]["causes"].Items()) {
+    if (error.reason == Reason::kOther) error.reason = ReasonNamed(cause["reason"].String());
+  }
+  const std::string words = Excerpt(status.Exists() ? status["message"].String() : text, 600);
+  absl::Status made = error("the API server answered {} ({})", http_status, words);
+  made.SetPayload(kWordsPayload, absl::Cord(words));
+  return made;
+}
+
+absl::Status InServersWords(const absl::Status& error) {
+  const auto words = error.GetPayload(kWordsPayload);
+  return words ? Like(error).Make(std::string(*words)) : error;
 }
 
 KubeClient::KubeClient(const Clock& clock, ClusterAccess access)
@@ -93,7 +107,7 @@ absl::StatusOr<std::string> KubeClient::Send(const HttpCall& call, const std::st
   if (reply.status / 100 == 2) return std::move(reply.body);
   if (reply.status == 401) credentials_.Forget();
   const absl::StatusOr<JsonDocument> status = JsonDocument::Parse(reply.body);
-  return KubeError(reply.status, status.ok() ? (*status)["message"].String() : reply.body);
+  return KubeError(reply.status, status.ok() ? status->root() : Json(), reply.body);
 }
 
 }  // namespace usage_adapter

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <mutex>
 #include <stop_token>
 #include <string>
 
+#include "base/mutex.h"
 #include "http/client/http_client.h"
 #include "kube/client/cluster_access.h"
 #include "kube/client/kube_api.h"
@@ -26,7 +26,7 @@ class KubeCredentials {
     std::string token{};
     std::string certificate{};
     std::string key{};
-    absl::Time expires = absl::InfinitePast();
+    Instant expires = Instant::InfinitePast();
   };
 
   absl::StatusOr<Issued> Current(const std::string& ca, const std::stop_token& stop);
@@ -35,8 +35,8 @@ class KubeCredentials {
 
   const Clock& clock_;
   const ClusterAccess access_;
-  std::mutex mutex_;
-  Issued from_plugin_;
+  Mutex mutex_;
+  Issued from_plugin_ ABSL_GUARDED_BY(mutex_);
 };
 
 // A real API server, over HTTPS and JSON.

@@ -25,13 +25,13 @@ absl::StatusOr<ServiceRef> ServiceRef::Parse(std::string_view text) {
   return service;
 }
 
-std::string ApiService::Path() {
-  return fmt::format("/apis/apiregistration.k8s.io/v1/apiservices/{}", kApiServiceName);
+std::string ApiService::Path(const ApiGroup& group) {
+  return fmt::format("/apis/apiregistration.k8s.io/v1/apiservices/{}", group.ApiServiceName());
 }
 
-absl::StatusOr<std::optional<ApiService>> ApiService::Read(KubeApi& api,
+absl::StatusOr<std::optional<ApiService>> ApiService::Read(KubeApi& api, const ApiGroup& group,
                                                            const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(const std::optional<JsonDocument> object, GetIfExists(api, Path(), stop));
+  ASSIGN_OR_RETURN(const std::optional<JsonDocument> object, GetIfExists(api, Path(group), stop));
   if (!object) return std::nullopt;
   const Json spec = (*object)["spec"];
   ApiService read{
@@ -64,12 +64,12 @@ std::string ApiService::DescribeOwner() const {
   return owner;
 }
 
-std::string ChoicesWhenTaken() {
+std::string ChoicesWhenTaken(const ApiGroup& group) {
   return fmt::format(
       "Either leave it there (chart value apiService.create=false, with keda.enabled=true if it is "
       "KEDA's), or hand it over as docs/migrating.md shows: allow its HPAs' metrics in "
       "passthrough.prefixes, save the APIService, and `kubectl delete apiservice {}`",
-      kApiServiceName);
+      group.ApiServiceName());
 }
 
 }  // namespace usage_adapter

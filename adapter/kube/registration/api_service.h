@@ -9,6 +9,7 @@
 
 #include "base/status.h"
 #include "kube/client/kube_api.h"
+#include "model/catalogue.h"
 
 namespace usage_adapter {
 
@@ -30,6 +31,7 @@ struct ServiceRef {
 };
 
 struct RegistrationOptions {
+  ApiGroup group = kExternalMetrics;
   ServiceRef service{};
   // Exactly one is set: the Secret for a self-made certificate, or the CA of one that is given.
   std::string secret{};
@@ -39,13 +41,12 @@ struct RegistrationOptions {
   std::string owner_role{};
 };
 
-inline constexpr const char* kApiServiceName = "v1beta1.external.metrics.k8s.io";
-
-// The cluster's one registration for external metrics, whoever made it.
+// The cluster's one registration of an API group, whoever made it.
 struct ApiService {
   // Nothing if there is none.
-  static absl::StatusOr<std::optional<ApiService>> Read(KubeApi& api, const std::stop_token& stop);
-  static std::string Path();
+  static absl::StatusOr<std::optional<ApiService>> Read(KubeApi& api, const ApiGroup& group,
+                                                        const std::stop_token& stop);
+  static std::string Path(const ApiGroup& group);
 
   // Names the Service, and the product where that can be told.
   std::string DescribeOwner() const;
@@ -61,6 +62,6 @@ struct ApiService {
 };
 
 // What someone can do when another adapter has the APIService.
-std::string ChoicesWhenTaken();
+std::string ChoicesWhenTaken(const ApiGroup& group);
 
 }  // namespace usage_adapter

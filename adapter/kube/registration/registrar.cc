@@ -54,7 +54,8 @@ void Registrar::Start() {
 absl::Status Registrar::Reconcile(const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const OwnerRole owner, ReadOwner(stop));
   // Read before the Secret, so that an older bundle can never replace a newer one.
-  ASSIGN_OR_RETURN(const std::optional<ApiService> existing, ApiService::Read(api_, stop));
+  ASSIGN_OR_RETURN(const std::optional<ApiService> existing,
+                   ApiService::Read(api_, options_.group, stop));
   const bool ours = existing && existing->service.IsSameService(options_.service);
   registered_ = ours;
   ASSIGN_OR_RETURN(
@@ -67,8 +68,9 @@ absl::Status Registrar::Reconcile(const std::stop_token& stop) {
     if (!owner.uid.empty() && existing->owner_uid == owner.uid) {
       RETURN_IF_ERROR(Disown(*existing, stop));
     }
-    return Unavailable("APIService {} is taken by {}, and is left alone. {}", kApiServiceName,
-                       existing->DescribeOwner(), ChoicesWhenTaken());
+    return Unavailable("APIService {} is taken by {}, and is left alone. {}",
+                       options_.group.ApiServiceName(), existing->DescribeOwner(),
+                       ChoicesWhenTaken(options_.group));
   }
   if (!existing && !ready_()) return absl::OkStatus();
   return Register(existing, bundle, owner, stop);
@@ -92,7 +94,7 @@ absl::StatusOr<std::string> Registrar::RenewCertificate(const std::string& publi
   const SharedCertificate& held = secret.certificate();
   ASSIGN_OR_RETURN(const SharedCertificate renewed,
                    Renewed(held, {options_.service.Host(), options_.lifetime},
-                           published == held.bundle, clock_.Now()));
+                           published == held.bundle, clock_.Wall()));
   RETURN_IF_ERROR(secret.Save(renewed, owner, stop));
   RETURN_IF_ERROR(certificate_.Set(renewed.current));
   has_certificate_ = true;
@@ -104,7 +106,9 @@ absl::Status Registrar::Disown(const ApiService& existing, const std::stop_token
   nlohmann::json patch;
   patch["metadata"] = DisowningMetadata();
   patch["metadata"]["resourceVersion"] = existing.resource_version;
-  return api_.Patch(ApiService::Path(), KubeApi::PatchType::kMerge, DumpJson(patch), stop).status();
+  return api_
+      .Patch(ApiService::Path(options_.group), KubeApi::PatchType::kMerge, DumpJson(patch), stop)
+      .status();
 }
 
 absl::Status Registrar::Register(const std::optional<ApiService>& existing,
@@ -117,10 +121,10 @@ absl::Status Registrar::Register(const std::optional<ApiService>& existing,
   }
   nlohmann::json object = {{"apiVersion", "apiregistration.k8s.io/v1"},
                            {"kind", "APIService"},
-                           {"metadata", OurMetadata(kApiServiceName, owner)}};
+                           {"metadata", OurMetadata(options_.group.ApiServiceName(), owner)}};
   object["spec"] = {
-      {"group", kApiGroup},
-      {"version", kApiVersion},
+      {"group", options_.group.name},
+      {"version", options_.group.version},
       {"groupPriorityMinimum", 100},
       {"versionPriority", 100},
       {"caBundle", absl::Base64Escape(bundle)},
@@ -132,12 +136,12 @@ absl::Status Registrar::Register(const std::optional<ApiService>& existing,
   }
   // Neither write can replace what another adapter has just made: the merge names the version that
   // was read, and the apply, being unforced, fails on fields that another manager set.
-  const std::string path = ApiService::Path() + "?fieldManager=usage-adapter." +
+  const std::string path = ApiService::Path(options_.group) + "?fieldManager=usage-adapter." +
                            absl::BytesToHexString(Sha256(service.Host()).substr(0, 6));
   const auto type = existing ? KubeApi::PatchType::kMerge : KubeApi::PatchType::kServerSideApply;
   RETURN_IF_ERROR(api_.Patch(path, type, DumpJson(object), stop).status());
-  LogInfo("{} APIService {} for Service {}", existing ? "updated" : "registered", kApiServiceName,
-          service.ToString());
+  LogInfo("{} APIService {} for Service {}", existing ? "updated" : "registered",
+          options_.group.ApiServiceName(), service.ToString());
   registered_ = true;
   return absl::OkStatus();
 }

@@ -1,3 +1,7 @@
+// The only objects that the adapter writes: the APIService of an API group, and the Secrets that
+// hold its own and the KEDA port's certificates. There is no leader. Each write names the version
+// that it replaces, and a replica that loses reads the winner's result.
+
 #pragma once
 
 #include <atomic>

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include <absl/time/clock.h>
-
+#include "hpa/hpa.h"
 #include "http/client/http_client.h"
 #include "kube/watch/decode.h"
-#include "model/catalogue.h"
 
 namespace usage_adapter {
 namespace {
@@ -14,25 +12,10 @@ namespace {
 constexpr absl::Duration kScaleInterval = absl::Seconds(2);
 constexpr const char* kNodes = "nodes";
 
-template <typename T>
-std::optional<T> IfExists(Json object, T (*decode)(Json)) {
+template <typename T, typename... Args>
+std::optional<T> IfExists(T (*decode)(Json, const Args&...), Json object, const Args&... args) {
   if (!object.Exists()) return std::nullopt;
-  return decode(object);
-}
-
-bool NeedsPolling(const Hpa& hpa, const Catalogue& catalogue) {
-  if (hpa.target.IsDeployment() || hpa.target.IsStatefulSet()) return false;
-  const auto binds = [&](const HpaMetric& used) {
-    if (hpa.scaled_object.empty()) {
-      const absl::StatusOr<const Metric*> metric = catalogue.Find(used.name);
-      return metric.ok() && (*metric)->IsPerPod();
-    }
-    return used.name.find("-dcgm-fi-") != std::string::npos ||
-           std::ranges::any_of(catalogue.Listed(), [&](const Metric* metric) {
-             return metric->IsPerPod() && IsScalerNameOf(used.name, metric->name);
-           });
-  };
-  return std::ranges::any_of(hpa.metrics, binds);
+  return decode(object, args...);
 }
 
 }  // namespace
@@ -42,21 +25,22 @@ ClusterWatcher::ClusterWatcher(const Clock& clock, KubeApi& api, WatchOptions op
       api_(api),
       options_(std::move(options)),
       scale_reader_(api),
-      state_(clock.Now(), options_.history) {
-  Follow("/api/v1", "pods", PodFields(),
-         [this](const ObjectKey& key, Json pod) { state_.SetPod(key, IfExists(pod, DecodePod)); });
-  Follow("/apis/apps/v1", "deployments", WorkloadFields(), [this](const ObjectKey& key, Json one) {
-    state_.SetScale(key.namespace_name, WorkloadRef::Deployment(key.name),
-                    IfExists(one, DecodeWorkload));
+      shared_{{clock.Now(), options_.history}} {
+  Follow("/api/v1", "pods", PodFields(), [this](Shared& shared, const ObjectKey& key, Json pod) {
+    shared.state.SetPod(key, IfExists(DecodePod, pod, clock_.Read()));
   });
-  Follow("/apis/apps/v1", "statefulsets", WorkloadFields(), [this](const ObjectKey& key, Json one) {
-    state_.SetScale(key.namespace_name, WorkloadRef::StatefulSet(key.name),
-                    IfExists(one, DecodeWorkload));
-  });
+  for (const auto& [plural, ref] : {std::pair("deployments", &WorkloadRef::Deployment),
+                                    std::pair("statefulsets", &WorkloadRef::StatefulSet)}) {
+    Follow("/apis/apps/v1", plural, WorkloadFields(),
+           [make_ref = ref](Shared& shared, const ObjectKey& key, Json workload) {
+             shared.state.SetScale(key.namespace_name, make_ref(key.name),
+                                   IfExists(DecodeWorkload, workload));
+           });
+  }
   Follow("/apis/autoscaling/v2", "horizontalpodautoscalers", HpaFields(),
-         [this](const ObjectKey& key, Json hpa) { SetHpa(key, IfExists(hpa, DecodeHpa)); });
-  Follow("/api/v1", kNodes, NodeFields(), [this](const ObjectKey& key, Json node) {
-    state_.SetNode(key.name, IfExists(node, DecodeNode));
+         std::bind_front(&ClusterWatcher::SetHpa, this));
+  Follow("/api/v1", kNodes, NodeFields(), [](Shared& shared, const ObjectKey& key, Json node) {
+    shared.state.SetNode(key.name, IfExists(DecodeNode, node));
   });
   view_.Set(MakeView());
 }
@@ -67,21 +51,28 @@ ClusterWatcher::~ClusterWatcher() {
 
 void ClusterWatcher::Follow(const std::string& prefix, const std::string& plural,
                             std::vector<std::string_view> fields,
-                            std::function<void(const ObjectKey&, Json)> on_change) {
+                            std::function<void(Shared&, const ObjectKey&, Json)> on_change) {
   const bool everywhere = options_.namespace_name.empty() || plural == kNodes;
   const std::string scope = everywhere ? "" : "/namespaces/" + UrlEscape(options_.namespace_name);
-  health_[plural].problem = Unavailable("{} are not synced yet; try again shortly", plural);
-  watches_.emplace_back(
-      clock_, api_,
-      WatchedResource{.path = prefix + scope + "/" + plural,
-                      .fields = std::move(fields),
-                      .on_change = [this, apply = std::move(on_change)](
-                                       const ObjectKey& key,
-                                       Json object) { Change([&] { apply(key, object); }); },
-                      .on_health =
-                          [this, plural](const absl::Status& status) {
-                            Change([&] { SetHealth(plural, status); });
-                          }});
+  const auto on_object = [this, apply = std::move(on_change)](const ObjectKey& key, Json object) {
+    Change([&](Shared& shared) { apply(shared, key, object); });
+  };
+  const auto on_health = [this, plural](const absl::Status& status) {
+    Change([&](Shared& shared) {
+      WatchHealth& health = shared.health[plural];
+      health.problem = WithContext("watching " + plural, status);
+      health.usable_until = status.ok()
+                                ? Instant::InfiniteFuture()
+                                : std::min(health.usable_until, clock_.Now() + options_.outage);
+    });
+  };
+  watches_.emplace_back(clock_, api_,
+                        WatchedResource{.path = prefix + scope + "/" + plural,
+                                        .fields = std::move(fields),
+                                        .on_change = on_object,
+                                        .on_health = on_health});
+  MutexLock lock(mutex_);
+  shared_.health[plural].problem = Unavailable("{} are not synced yet; try again shortly", plural);
 }
 
 void ClusterWatcher::Start() {
@@ -101,44 +92,42 @@ absl::Status ClusterWatcher::ListOnce() {
     if (!is_nodes) RETURN_IF_ERROR(outcome);
   }
   PollScales({});
+  MutexLock lock(mutex_);
   view_.Set(MakeView());
   return absl::OkStatus();
 }
 
-void ClusterWatcher::Change(const std::function<void()>& change) {
-  const std::scoped_lock lock(mutex_);
-  change();
-  has_changes_ = true;
+void ClusterWatcher::Change(const std::function<void(Shared&)>& change) {
+  MutexLock lock(mutex_);
+  change(shared_);
+  shared_.has_changes = true;
   changed_.notify_one();
 }
 
-void ClusterWatcher::SetHpa(const ObjectKey& key, std::optional<Hpa> hpa) {
-  targets_to_poll_.erase(key);
-  if (hpa && NeedsPolling(*hpa, options_.catalogue)) targets_to_poll_[key] = hpa->target;
-  state_.SetHpa(key, std::move(hpa));
-}
-
-void ClusterWatcher::SetHealth(const std::string& plural, const absl::Status& status) {
-  WatchHealth& health = health_[plural];
-  health.problem = WithContext("watching " + plural, status);
-  health.usable_until = status.ok() ? absl::InfiniteFuture()
-                                    : std::min(health.usable_until, clock_.Now() + options_.outage);
+void ClusterWatcher::SetHpa(Shared& shared, const ObjectKey& key, Json object) const {
+  std::optional<Hpa> hpa = IfExists(DecodeHpa, object, clock_.Read());
+  shared.targets_to_poll.erase(key);
+  if (hpa && !hpa->target.IsWatched() && NeedsScale(*hpa, options_.catalogue)) {
+    shared.targets_to_poll[key] = hpa->target;
+  }
+  shared.state.SetHpa(key, std::move(hpa));
 }
 
 void ClusterWatcher::PollScales(const std::stop_token& stop) {
   std::set<ScaleKey> wanted;
   {
-    const std::scoped_lock lock(mutex_);
-    for (const auto& [hpa, target] : targets_to_poll_) wanted.emplace(hpa.namespace_name, target);
+    MutexLock lock(mutex_);
+    for (const auto& [hpa, target] : shared_.targets_to_poll)
+      wanted.emplace(hpa.namespace_name, target);
   }
   for (const ScaleKey& key : std::exchange(polled_, wanted)) {
     if (!wanted.contains(key)) {
-      Change([&] { state_.SetScale(key.first, key.second, std::nullopt); });
+      Change([&](Shared& shared) { shared.state.SetScale(key.first, key.second, std::nullopt); });
     }
   }
   for (const ScaleKey& key : wanted) {
     const absl::StatusOr<Scale> scale = scale_reader_.Read(key.first, key.second, stop);
-    Change([&] { state_.SetScale(key.first, key.second, scale); });
+    Change([&](Shared& shared) { shared.state.SetScale(key.first, key.second, scale); });
   }
 }
 
@@ -147,21 +136,24 @@ void ClusterWatcher::PollScales(const std::stop_token& stop) {
 void ClusterWatcher::PublishChanges(const std::stop_token& stop) {
   absl::Duration took;
   while (SleepFor(std::max(absl::Milliseconds(5), 10 * took), stop)) {
-    std::unique_lock lock(mutex_);
-    if (!changed_.wait(lock, stop, [this] { return has_changes_; })) return;
-    has_changes_ = false;
-    const absl::Time began = absl::Now();
+    MutexLock lock(mutex_);
+    const auto has_changes = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+      return shared_.has_changes;
+    };
+    if (!changed_.wait(lock, stop, has_changes)) return;
+    shared_.has_changes = false;
+    const Instant began = clock_.Now();
     ClusterView view = MakeView();
     lock.unlock();
     view_.Set(std::move(view));
-    took = std::min(absl::Now() - began, absl::Milliseconds(100));
+    took = std::min(clock_.Now() - began, absl::Milliseconds(100));
   }
 }
 
 ClusterView ClusterWatcher::MakeView() {
-  ClusterView view = state_.View(clock_.Now());
-  view.workloads_health.usable_until = absl::InfiniteFuture();
-  for (const auto& [plural, health] : health_) {
+  ClusterView view = shared_.state.View(clock_.Now());
+  view.workloads_health.usable_until = Instant::InfiniteFuture();
+  for (const auto& [plural, health] : shared_.health) {
     if (plural == kNodes) {
       view.nodes_health = health;
     } else if (health.usable_until < view.workloads_health.usable_until) {

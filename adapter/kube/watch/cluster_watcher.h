@@ -1,15 +1,19 @@
+// Follows the cluster, because a request does not say which HPA makes it or which pods are that
+// HPA's. A ListWatch for each kind of object feeds decode.h, which keeps only the fields of
+// model/workloads.h. The ClusterWatcher collects their changes, and publishes them as a ClusterView
+// for requests and polls to read.
+
 #pragma once
 
 #include <condition_variable>
 #include <list>
 #include <map>
-#include <mutex>
 #include <set>
 #include <string>
 #include <thread>
 #include <vector>
 
-#include "base/published.h"
+#include "base/mutex.h"
 #include "kube/watch/list_watch.h"
 #include "kube/watch/scale_reader.h"
 #include "model/catalogue.h"
@@ -45,16 +49,25 @@ class ClusterWatcher {
  private:
   using ScaleKey = std::pair<std::string, WorkloadRef>;
 
+  // What the threads have in common.
+  struct Shared {
+    ClusterState state;
+    // By resource.
+    std::map<std::string, WatchHealth> health{};
+    // By HPA, the targets that are not watched and so have to be polled.
+    std::map<ObjectKey, WorkloadRef> targets_to_poll{};
+    bool has_changes = false;
+  };
+
   void Follow(const std::string& prefix, const std::string& plural,
               std::vector<std::string_view> fields,
-              std::function<void(const ObjectKey&, Json)> on_change);
+              std::function<void(Shared&, const ObjectKey&, Json)> on_change);
   // Makes `change` under the lock, and has it published.
-  void Change(const std::function<void()>& change);
-  void SetHpa(const ObjectKey& key, std::optional<Hpa> hpa);
-  void SetHealth(const std::string& plural, const absl::Status& status);
+  void Change(const std::function<void(Shared&)>& change);
+  void SetHpa(Shared& shared, const ObjectKey& key, Json object) const;
   void PollScales(const std::stop_token& stop);
   void PublishChanges(const std::stop_token& stop);
-  ClusterView MakeView();
+  ClusterView MakeView() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Clock& clock_;
   KubeApi& api_;
@@ -64,14 +77,9 @@ class ClusterWatcher {
   std::set<ScaleKey> polled_;
   Published<ClusterView> view_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable_any changed_;
-  bool has_changes_ = false;
-  ClusterState state_;
-  // By resource.
-  std::map<std::string, WatchHealth> health_;
-  // By HPA, the targets that are not watched and so have to be polled.
-  std::map<ObjectKey, WorkloadRef> targets_to_poll_;
+  Shared shared_ ABSL_GUARDED_BY(mutex_);
 
   std::vector<std::jthread> threads_;
 };

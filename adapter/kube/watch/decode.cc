@@ -1,6 +1,8 @@
 #include "kube/watch/decode.h"
 
 #include <algorithm>
+#include <array>
+#include <limits>
 
 #include "base/text.h"
 #include "base/time.h"
@@ -9,8 +11,17 @@
 namespace usage_adapter {
 namespace {
 
-absl::Time TimeOr(Json time, absl::Time otherwise) {
-  return ParseRfc3339(time.String()).value_or(otherwise);
+constexpr auto kScrapeAnnotations = std::to_array<std::string_view>(
+    {"metadata.annotations:prometheus.io/scrape", "metadata.annotations:prometheus.io/scheme",
+     "metadata.annotations:prometheus.io/port", "metadata.annotations:prometheus.io/path",
+     "metadata.annotations:prometheus.kserve.io/port",
+     "metadata.annotations:prometheus.kserve.io/path"});
+
+absl::Time TimeOf(Json time) { return ParseRfc3339(time.String()).value_or(absl::InfinitePast()); }
+
+// What the API server reports has happened. If it is dated far ahead, our clock is behind.
+Instant Happened(absl::Time time, const Moment& now) {
+  return time > now.wall + kClockSkew ? now.instant : now.InstantOf(time);
 }
 
 Labels DecodeLabels(Json object) {
@@ -37,15 +48,6 @@ Requirement DecodeExpression(Json expression) {
   return {"", Operator::kIn};
 }
 
-HpaMetric DecodeExternalMetric(Json external) {
-  // The controller goes by which field is set, whatever `type` says.
-  const bool average = external["target"]["averageValue"].Exists();
-  return {.name = external["metric"]["name"].String(),
-          .selector = DecodeSelector(external["metric"]["selector"]),
-          .type = average ? TargetType::kAverageValue : TargetType::kValue,
-          .target = external["target"][average ? "averageValue" : "value"].String()};
-}
-
 WorkloadRef DecodeTarget(Json target) {
   const std::string api_version = target["apiVersion"].String();
   const size_t slash = api_version.find('/');
@@ -57,6 +59,84 @@ WorkloadRef DecodeTarget(Json target) {
     if (EqualsIgnoringCase(ref.kind, watched)) ref.kind = watched;
   }
   return ref;
+}
+
+// A manifest's numbers may come as text.
+int64_t CountOr(Json count, int64_t otherwise) {
+  const double number = count.Number().value_or(-1);
+  return number >= 0 && number <= std::numeric_limits<int32_t>::max() ? static_cast<int64_t>(number)
+                                                                      : otherwise;
+}
+
+ScalingRules DecodeRules(Json rules) {
+  ScalingRules decoded;
+  if (const int64_t window = CountOr(rules["stabilizationWindowSeconds"], -1); window >= 0) {
+    decoded.stabilization = absl::Seconds(window);
+  }
+  const std::string select = rules["selectPolicy"].String();
+  if (select == "Min") decoded.select = ScalingRules::Select::kLeastChange;
+  if (select == "Disabled") decoded.select = ScalingRules::Select::kDisabled;
+  for (const Json policy : rules["policies"].Items()) {
+    decoded.policies.push_back({policy["type"].String() == "Percent", CountOr(policy["value"], 0),
+                                absl::Seconds(CountOr(policy["periodSeconds"], 0))});
+  }
+  decoded.tolerance = ParseQuantity(rules["tolerance"].String()).value_or(decoded.tolerance);
+  return decoded;
+}
+
+Pod::Phase DecodePhase(const std::string& phase) {
+  if (phase == "Pending") return Pod::Phase::kPending;
+  if (phase == "Running") return Pod::Phase::kRunning;
+  return phase == "Succeeded" || phase == "Failed" ? Pod::Phase::kFinished : Pod::Phase::kUnknown;
+}
+
+// Tenants write these, so what could be no port, path or scheme is not kept.
+Labels DecodeScrapeAnnotations(Json annotations) {
+  std::vector<Labels::Pair> kept;
+  for (const std::string_view field : kScrapeAnnotations) {
+    const std::string_view key = field.substr(field.find(':') + 1);
+    std::string value = annotations[key].String();
+    if (value.empty() || value.size() > 200 || value.find('\n') != std::string::npos) continue;
+    kept.emplace_back(key, std::move(value));
+  }
+  return Labels(kept);
+}
+
+void DecodeContainers(Json spec, Pod& pod) {
+  for (const char* list : {"containers", "initContainers"}) {
+    for (const Json container : spec[list].Items()) {
+      if (!pod.gpu_container && RequestsGpu(container)) {
+        pod.gpu_container = static_cast<uint16_t>(pod.containers.size());
+      }
+      pod.containers.emplace_back(container["name"].String());
+      for (const Json port : container["ports"].Items()) {
+        if (port["protocol"].Exists() && port["protocol"].String() != "TCP") continue;
+        pod.ports.push_back(
+            {port["name"].String(), static_cast<uint16_t>(CountOr(port["containerPort"], 0))});
+      }
+    }
+  }
+}
+
+void DecodeConditions(Json conditions, const Moment& now, Pod& pod) {
+  for (const Json condition : conditions.Items()) {
+    const std::string type = condition["type"].String();
+    const bool holds = condition["status"].String() == "True";
+    const auto since = [&] {
+      const std::optional<absl::Time> time = ParseRfc3339(condition["lastTransitionTime"].String());
+      return time ? Happened(*time, now) : pod.created;
+    };
+    if (type == "PodScheduled" && !holds) {
+      pod.unscheduled = {since(), condition["reason"].String(), condition["message"].String()};
+    } else if (type == "Ready" && holds) {
+      const Instant ready = since();
+      pod.ready = pod.phase == Pod::Phase::kRunning;
+      // A container can restart so quickly that Ready is never seen to change.
+      pod.first_ready = std::max(ready, Happened(pod.containers_started, now));
+      // The node's clock stamps readiness, and may be behind the API server's.
+      pod.created = std::min(pod.created, ready);
+    }
+  }
 }
 
 Scale ScaleOf(Json object, Selector selector) {
@@ -79,60 +159,60 @@ Selector DecodeSelector(Json selector) {
 }
 
 std::vector<std::string_view> PodFields() {
-  return {"metadata.uid",
-          "metadata.labels",
-          "metadata.creationTimestamp",
-          "metadata.deletionTimestamp",
-          "spec.nodeName",
-          "spec.containers.name",
-          "spec.containers.resources.limits",
-          "spec.initContainers.name",
-          "status.phase",
-          "status.conditions.type",
-          "status.conditions.status",
-          "status.conditions.lastTransitionTime",
-          "status.containerStatuses.restartCount",
-          "status.containerStatuses.state.running"};
+  std::vector<std::string_view> fields = {"metadata.uid",
+                                          "metadata.labels",
+                                          "metadata.creationTimestamp",
+                                          "metadata.deletionTimestamp",
+                                          "metadata.ownerReferences.kind",
+                                          "metadata.ownerReferences.name",
+                                          "metadata.ownerReferences.controller",
+                                          "spec.nodeName",
+                                          "spec.hostNetwork",
+                                          "spec.containers.name",
+                                          "spec.containers.ports",
+                                          "spec.containers.resources.limits",
+                                          "spec.initContainers.name",
+                                          "spec.initContainers.ports",
+                                          "status.phase",
+                                          "status.podIP",
+                                          "status.conditions",
+                                          "status.containerStatuses.restartCount",
+                                          "status.containerStatuses.state.running"};
+  fields.insert(fields.end(), kScrapeAnnotations.begin(), kScrapeAnnotations.end());
+  return fields;
 }
 
-Pod DecodePod(Json pod) {
+Pod DecodePod(Json pod, const Moment& now) {
   const Json metadata = pod["metadata"];
   const Json status = pod["status"];
-  const std::string phase = status["phase"].String();
   Pod decoded{.name = metadata["name"].String(),
-              .uid = metadata["uid"].String(),
+              .uid_hash = std::hash<std::string>()(metadata["uid"].String()),
               .labels = DecodeLabels(pod),
               .node = pod["spec"]["nodeName"].String(),
-              .created = TimeOr(metadata["creationTimestamp"], absl::InfinitePast()),
+              .ip = status["podIP"].String(),
+              .scrape_annotations = DecodeScrapeAnnotations(metadata["annotations"]),
+              .created = Happened(TimeOf(metadata["creationTimestamp"]), now),
+              .phase = DecodePhase(status["phase"].String()),
               .terminating = metadata["deletionTimestamp"].Exists(),
-              .finished = phase == "Succeeded" || phase == "Failed"};
-  for (const char* list : {"containers", "initContainers"}) {
-    for (const Json container : pod["spec"][list].Items()) {
-      if (!decoded.gpu_container && RequestsGpu(container)) {
-        decoded.gpu_container = static_cast<uint16_t>(decoded.containers.size());
-      }
-      decoded.containers.emplace_back(container["name"].String());
-    }
+              .host_network = pod["spec"]["hostNetwork"].IsTrue()};
+  for (const Json owner : metadata["ownerReferences"].Items()) {
+    if (!owner["controller"].IsTrue()) continue;
+    decoded.controller_kind = owner["kind"].String();
+    decoded.controller_name = owner["name"].String();
   }
+  DecodeContainers(pod["spec"], decoded);
   for (const Json container : status["containerStatuses"].Items()) {
     decoded.restarts += container["restartCount"].Integer().value_or(0);
     decoded.containers_started =
-        std::max(decoded.containers_started,
-                 TimeOr(container["state"]["running"]["startedAt"], absl::InfinitePast()));
+        std::max(decoded.containers_started, TimeOf(container["state"]["running"]["startedAt"]));
   }
-  for (const Json condition : status["conditions"].Items()) {
-    if (condition["type"].String() != "Ready" || condition["status"].String() != "True") continue;
-    const absl::Time since = TimeOr(condition["lastTransitionTime"], decoded.created);
-    decoded.ready = phase == "Running";
-    // A container can restart so quickly that Ready is never seen to change.
-    decoded.first_ready = std::max(since, decoded.containers_started);
-    // The node's clock stamps readiness, and may be behind the API server's.
-    decoded.created = std::min(decoded.created, since);
-  }
+  DecodeConditions(status["conditions"], now, decoded);
   return decoded;
 }
 
-std::vector<std::string_view> NodeFields() { return {"metadata.labels", "metadata.annotations"}; }
+std::vector<std::string_view> NodeFields() {
+  return {"metadata.labels", "metadata.annotations:container.googleapis.com/instance_id"};
+}
 
 Node DecodeNode(Json node) {
   return {.instance_id =
@@ -141,30 +221,40 @@ Node DecodeNode(Json node) {
 }
 
 std::vector<std::string_view> HpaFields() {
-  return {"spec.scaleTargetRef",     "spec.metrics.external", "spec.minReplicas",
-          "spec.maxReplicas",        "spec.behavior",         "status.lastScaleTime",
+  return {"spec.scaleTargetRef",     "spec.metrics",  "spec.minReplicas",
+          "spec.maxReplicas",        "spec.behavior", "status.lastScaleTime",
           "metadata.ownerReferences"};
 }
 
-Hpa DecodeHpa(Json hpa) {
-  const auto tolerance = [&](std::string_view direction) {
-    return ParseQuantity(hpa["spec"]["behavior"][direction]["tolerance"].String())
-        .value_or(Hpa::kDefaultTolerance);
-  };
+HpaMetric DecodeHpaMetric(Json metric, MetricType source) {
+  // The controller goes by which field is set, whatever `type` says.
+  const bool average = metric["target"]["averageValue"].Exists();
+  return {.name = metric["metric"]["name"].String(),
+          .selector = DecodeSelector(metric["metric"]["selector"]),
+          .type = average ? TargetType::kAverageValue : TargetType::kValue,
+          .target = metric["target"][average ? "averageValue" : "value"].String(),
+          .source = source,
+          .object = DecodeTarget(metric["describedObject"])};
+}
+
+Hpa DecodeHpa(Json hpa, const Moment& now) {
+  const Json spec = hpa["spec"];
   Hpa decoded{.name = hpa["metadata"]["name"].String(),
-              .target = DecodeTarget(hpa["spec"]["scaleTargetRef"]),
-              .has_behavior = hpa["spec"]["behavior"].Exists(),
-              .last_scale_time = TimeOr(hpa["status"]["lastScaleTime"], absl::InfinitePast()),
-              .scale_up_tolerance = tolerance("scaleUp"),
-              .scale_down_tolerance = tolerance("scaleDown")};
-  decoded.min_replicas = hpa["spec"]["minReplicas"].Integer().value_or(decoded.min_replicas);
-  decoded.max_replicas = hpa["spec"]["maxReplicas"].Integer().value_or(decoded.max_replicas);
+              .target = DecodeTarget(spec["scaleTargetRef"]),
+              .has_behavior = spec["behavior"].Exists(),
+              .scale_up = DecodeRules(spec["behavior"]["scaleUp"]),
+              .scale_down = DecodeRules(spec["behavior"]["scaleDown"]),
+              .last_scale_time = Happened(TimeOf(hpa["status"]["lastScaleTime"]), now)};
+  decoded.min_replicas = CountOr(spec["minReplicas"], decoded.min_replicas);
+  decoded.max_replicas = CountOr(spec["maxReplicas"], decoded.max_replicas);
   for (const Json owner : hpa["metadata"]["ownerReferences"].Items()) {
     if (owner["kind"].String() == "ScaledObject") decoded.scaled_object = owner["name"].String();
   }
-  for (const Json metric : hpa["spec"]["metrics"].Items()) {
-    if (metric["external"].Exists()) {
-      decoded.metrics.push_back(DecodeExternalMetric(metric["external"]));
+  for (const Json entry : spec["metrics"].Items()) {
+    for (const auto& [key, source] :
+         {std::pair("external", MetricType::kExternal), std::pair("pods", MetricType::kPods),
+          std::pair("object", MetricType::kObject)}) {
+      if (entry[key].Exists()) decoded.metrics.push_back(DecodeHpaMetric(entry[key], source));
     }
   }
   return decoded;

@@ -6,20 +6,24 @@
 #include "base/json.h"
 #include "model/workloads.h"
 
-// Kubernetes JSON to model values. Each decoder comes with the fields that it reads.
+// Kubernetes JSON to model values. Each decoder comes with the fields that it reads. Times are
+// converted as of `now`.
 namespace usage_adapter {
 
 // matchLabels and matchExpressions.
 Selector DecodeSelector(Json selector);
 
 std::vector<std::string_view> PodFields();
-Pod DecodePod(Json pod);
+Pod DecodePod(Json pod, const Moment& now);
 
 std::vector<std::string_view> NodeFields();
 Node DecodeNode(Json node);
 
 std::vector<std::string_view> HpaFields();
-Hpa DecodeHpa(Json hpa);
+Hpa DecodeHpa(Json hpa, const Moment& now);
+
+// What stands under `external`, `pods` or `object` in an entry of its metrics.
+HpaMetric DecodeHpaMetric(Json metric, MetricType source);
 
 // A Deployment or a StatefulSet.
 std::vector<std::string_view> WorkloadFields();

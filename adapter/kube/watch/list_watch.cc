@@ -28,7 +28,7 @@ void ListWatch::Run(const std::stop_token& stop) {
   HealthLog log("watching " + resource_.path);
   int setbacks = 0;
   while (true) {
-    const absl::Time began = clock_.Now();
+    const Instant began = clock_.Now();
     const absl::Status outcome = Step(stop);
     if (stop.stop_requested()) return;
     if (!absl::IsOutOfRange(outcome)) log.Record(outcome);
@@ -75,7 +75,7 @@ absl::Status ListWatch::List(const std::stop_token& stop) {
 }
 
 absl::Status ListWatch::Watch(const std::stop_token& stop) {
-  std::optional<absl::Time> opened;
+  std::optional<Instant> opened;
   KubeApi::WatchHandler handler{.keep = FieldsUnder("object."),
                                 .on_event = [this](Json event) { return HandleEvent(event); },
                                 .on_open =
@@ -85,7 +85,8 @@ absl::Status ListWatch::Watch(const std::stop_token& stop) {
                                         Report(absl::OkStatus());
                                       }
                                     }};
-  for (const char* field : {"type", "object.code", "object.message"}) handler.keep.Add(field);
+  for (const char* field : {"type", "object.code", "object.message", "object.details"})
+    handler.keep.Add(field);
   const std::string url =
       Url(fmt::format("watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
                       kWatchSeconds, UrlEscape(version_)));
@@ -97,9 +98,8 @@ absl::Status ListWatch::HandleEvent(Json event) {
   const Json object = event["object"];
   if (type == "ERROR") {
     // A server whose history is behind ours, as after a restore, will never get to our version.
-    const std::string message = object["message"].String();
-    const bool too_new = message.find("Too large resource version") != std::string::npos;
-    return KubeError(too_new ? 410 : object["code"].Integer().value_or(500), message);
+    absl::Status error = KubeError(object["code"].Integer().value_or(500), object);
+    return ReasonOf(error) == Reason::kResourceVersionTooLarge ? KubeError(410, object) : error;
   }
   if (type == "ADDED" || type == "MODIFIED") Upsert(object);
   if (type == "DELETED") {

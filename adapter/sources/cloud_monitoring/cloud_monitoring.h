@@ -1,3 +1,6 @@
+// The cloud-monitoring source: GKE's own GPU metrics, managed DCGM's where those are missing, and
+// users' filters. It is live or replays a saved reply, and both go through decoder.h.
+
 #pragma once
 
 #include <memory>
@@ -7,15 +10,13 @@
 
 #include "google/monitoring/monitoring_client.h"
 #include "google/monitoring/monitoring_service.h"
-#include "model/user_metric.h"
+#include "model/metric.h"
 #include "sources/cloud_monitoring/decoder.h"
 #include "sources/common/source.h"
 
 namespace usage_adapter {
 
-// Reads a source of type cloud-monitoring, recording any problems in `section`. Contacts nothing.
-ConfiguredSource ConfigureCloudMonitoring(ConfigSection& section, const SourceLimits& limits,
-                                          const Clock& clock);
+const SourceType& CloudMonitoringType();
 
 // A user's metric that is given by a Cloud Monitoring filter.
 class FilterMetric {
@@ -51,20 +52,18 @@ struct LiveOptions {
 // move a dead pod's last point forward, and make it look fresh.
 class LiveSource final : public Source {
  public:
-  LiveSource(const Clock& clock, std::shared_ptr<MonitoringService> service, LiveOptions options);
+  LiveSource(std::shared_ptr<MonitoringService> service, LiveOptions options);
 
   absl::Status AddMetric(const UserMetric& metric) override;
-  PollResult Poll(const std::stop_token& stop) override;
+  absl::StatusOr<PollResult> Poll(const PollContext& context) override;
 
  private:
   struct Round;
 
-  absl::StatusOr<PollResult> Fetch(const std::stop_token& stop);
   PollResult ReadGpus(Round& round);
   absl::Status ReadManagedDcgm(Round& round, TimeSeriesDecoder& decoder);
   absl::Time AskSince(absl::Time last_success, absl::Time now) const;
 
-  const Clock& clock_;
   const std::shared_ptr<MonitoringService> service_;
   const LiveOptions options_;
   PerMeasure<absl::Time> last_success_;
@@ -78,7 +77,7 @@ class ReplaySource final : public Source {
  public:
   ReplaySource(const Clock& clock, std::string path, ClusterIdentity wanted, SourceLimits limits);
 
-  PollResult Poll(const std::stop_token& stop) override;
+  absl::StatusOr<PollResult> Poll(const PollContext& context) override;
 
  private:
   absl::StatusOr<PollResult> Decode(std::string_view text) const;

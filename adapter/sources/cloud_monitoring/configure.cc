@@ -51,10 +51,8 @@ void ReadConnection(ConfigSection& section, MonitoringOptions& options) {
   section.RefuseAny({"tls", "auth"}, "has no effect with plaintext: true; remove one");
 }
 
-}  // namespace
-
-ConfiguredSource ConfigureCloudMonitoring(ConfigSection& section, const SourceLimits& limits,
-                                          const Clock& clock) {
+void ConfigureCloudMonitoring(ConfigSection& section, const SourceLimits& limits,
+                              const Clock& clock, ConfiguredSource& configured) {
   LiveOptions options{.timing = {.interval = absl::Seconds(60),
                                  .timeout = absl::Seconds(30),
                                  .max_age = absl::Minutes(5)},
@@ -68,17 +66,25 @@ ConfiguredSource ConfigureCloudMonitoring(ConfigSection& section, const SourceLi
   std::string replay;
   section.ReadPath("replay", replay);
 
-  ConfiguredSource configured{.timing = options.timing};
+  configured.timing = options.timing;
   if (replay.empty()) {
     configured.monitoring = std::make_shared<MonitoringService>(clock, std::move(connection));
-    configured.source = std::make_unique<LiveSource>(clock, configured.monitoring, options);
+    configured.source = std::make_unique<LiveSource>(configured.monitoring, options);
     configured.query_key = "filter";
-    return configured;
+    return;
   }
   section.RefuseAny({"endpoint", "plaintext", "tls", "auth", "dcgm"},
                     "has no effect with replay; remove one");
   configured.source = std::make_unique<ReplaySource>(clock, replay, connection.identity, limits);
-  return configured;
+}
+
+}  // namespace
+
+const SourceType& CloudMonitoringType() {
+  static const SourceType type{.name = "cloud-monitoring",
+                               .metrics = {kMeasureMetrics.begin(), kMeasureMetrics.end()},
+                               .configure = ConfigureCloudMonitoring};
+  return type;
 }
 
 }  // namespace usage_adapter

@@ -101,7 +101,7 @@ absl::StatusOr<bool> TimeSeriesDecoder::IsOurs(const MonitoredSeries& series) {
       Describe(*found_), Describe(identity));
 }
 
-PollResult TimeSeriesDecoder::Finish() && {
+PerMeasure<SeriesReading> TimeSeriesDecoder::Finish() && {
   auto& [duty_cycle, node_duty_cycle, memory_used, memory_total] = series_;
   for (auto& [key, series] : memory_used) {
     const auto total = memory_total.find(key);
@@ -116,10 +116,9 @@ PollResult TimeSeriesDecoder::Finish() && {
   node_of_gpu.erase("");
 
   PerMeasure<SeriesReading> dcgms = std::move(dcgm_).Finish();
-  PollResult result;
-  result.identity = found_.value_or(wanted_);
+  PerMeasure<SeriesReading> readings;
   const auto finish = [&](Measure measure, SeriesByKey all) {
-    SeriesReading& reading = result.readings[measure].emplace();
+    SeriesReading& reading = readings[measure];
     reading.series.reserve(all.size());
     for (auto& [key, series] : all) {
       if (series.node.empty()) series.node = node_of_gpu[series.gpu];
@@ -130,7 +129,7 @@ PollResult TimeSeriesDecoder::Finish() && {
   finish(Measure::kDutyCycle, std::move(duty_cycle));
   finish(Measure::kNodeDutyCycle, std::move(node_duty_cycle));
   finish(Measure::kMemoryUsage, std::move(memory_used));
-  return result;
+  return readings;
 }
 
 }  // namespace usage_adapter

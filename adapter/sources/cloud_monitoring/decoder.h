@@ -3,11 +3,10 @@
 #include <array>
 #include <map>
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "google/monitoring/monitoring_client.h"
-#include "model/poll_result.h"
+#include "snapshots/source_snapshot.h"
 #include "sources/common/dcgm_rows.h"
 
 namespace usage_adapter {
@@ -39,8 +38,9 @@ class TimeSeriesDecoder {
 
   bool has_dcgm() const { return !dcgm_.empty(); }
 
-  // Every measure's reading is OK, though it may be empty.
-  PollResult Finish() &&;
+  ClusterIdentity identity() const { return found_.value_or(wanted_); }
+
+  PerMeasure<SeriesReading> Finish() &&;
 
  private:
   using SeriesByKey = std::map<std::array<SharedString, 5>, Series>;

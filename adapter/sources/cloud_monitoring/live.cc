@@ -36,9 +36,8 @@ struct LiveSource::Round {
   absl::Status last{};
 };
 
-LiveSource::LiveSource(const Clock& clock, std::shared_ptr<MonitoringService> service,
-                       LiveOptions options)
-    : clock_(clock), service_(std::move(service)), options_(options) {
+LiveSource::LiveSource(std::shared_ptr<MonitoringService> service, LiveOptions options)
+    : service_(std::move(service)), options_(options) {
   last_success_.values.fill(absl::InfinitePast());
 }
 
@@ -48,22 +47,17 @@ absl::Status LiveSource::AddMetric(const UserMetric& metric) {
   return absl::OkStatus();
 }
 
-PollResult LiveSource::Poll(const std::stop_token& stop) {
-  absl::StatusOr<PollResult> result = Fetch(stop);
-  if (result.ok()) return *std::move(result);
-  PollResult failed = PollResult::Failed(result.status());
-  for (const auto& [metric, time] : metrics_) failed.user_readings[metric.name()] = result.status();
-  return failed;
-}
-
-absl::StatusOr<PollResult> LiveSource::Fetch(const std::stop_token& stop) {
+absl::StatusOr<PollResult> LiveSource::Poll(const PollContext& context) {
+  const std::stop_token& stop = context.stop;
   ASSIGN_OR_RETURN(ClusterIdentity identity, service_->Identity(stop));
   ASSIGN_OR_RETURN(MonitoringClient client, service_->Connect(stop));
-  Round round{std::move(identity), std::move(client), clock_.Now(), stop};
-  PollResult result = ReadGpus(round);
+  ASSIGN_OR_RETURN(const absl::Time now, service_->Now());
+  Round round{std::move(identity), std::move(client), now, stop};
+  PollResult result = WantsGpus(context) ? ReadGpus(round) : PollResult{round.identity};
 
   for (auto& [metric, last_success] : metrics_) {
-    absl::StatusOr<SeriesReading>& reading = result.user_readings[metric.name()];
+    if (!context.Wants(metric.name())) continue;
+    absl::StatusOr<PollResult::Reading>& reading = result.readings[metric.name()];
     if (!EndsThePoll(round.last)) {
       const TimeSeriesQuery query{.project = round.identity.project,
                                   .after = AskSince(last_success, round.now),
@@ -93,16 +87,18 @@ PollResult LiveSource::ReadGpus(Round& round) {
   const absl::Status dcgm = asks_dcgm ? ReadManagedDcgm(round, decoder) : absl::OkStatus();
   const bool whole = !options_.dcgm || (asks_dcgm && dcgm.ok());
 
-  PollResult result = std::move(decoder).Finish();
+  PerMeasure<SeriesReading> readings = std::move(decoder).Finish();
+  PollResult result{round.identity};
   for (const Measure measure : kAllMeasures) {
-    absl::StatusOr<SeriesReading>& reading = result.readings[measure];
     if (!outcomes[measure].ok()) {
-      reading = outcomes[measure];
+      result.readings.emplace(MetricOf(measure), outcomes[measure]);
       continue;
     }
+    SeriesReading& reading = readings[measure];
     // What DCGM said before must outlast a poll that could not ask it.
-    reading->since = whole ? AskSince(last_success_[measure], round.now) : absl::InfiniteFuture();
-    reading->partial_failure = WithContext("managed DCGM", dcgm);
+    reading.since = whole ? AskSince(last_success_[measure], round.now) : absl::InfiniteFuture();
+    reading.partial_failure = WithContext("managed DCGM", dcgm);
+    result.readings.emplace(MetricOf(measure), std::move(reading));
     last_success_[measure] = round.now;
   }
   return result;

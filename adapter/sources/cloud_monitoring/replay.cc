@@ -38,9 +38,9 @@ absl::Status ParsePage(std::string_view text, const SourceLimits& limits, TimeSe
 }
 
 template <typename Visitor>
-void ForEachPoint(PollResult& result, Visitor visit) {
-  for (absl::StatusOr<SeriesReading>& reading : result.readings.values) {
-    for (Series& series : reading->series) std::ranges::for_each(series.points, visit);
+void ForEachPoint(PerMeasure<SeriesReading>& readings, Visitor visit) {
+  for (SeriesReading& reading : readings.values) {
+    for (Series& series : reading.series) std::ranges::for_each(series.points, visit);
   }
 }
 
@@ -50,11 +50,9 @@ ReplaySource::ReplaySource(const Clock& clock, std::string path, ClusterIdentity
                            SourceLimits limits)
     : clock_(clock), path_(std::move(path)), wanted_(std::move(wanted)), limits_(limits) {}
 
-PollResult ReplaySource::Poll(const std::stop_token& /*stop*/) {
-  const absl::StatusOr<std::string> text = ReadFile(path_);
-  if (!text.ok()) return PollResult::Failed(text.status());
-  absl::StatusOr<PollResult> result = WithContext(path_, Decode(WithoutByteOrderMark(*text)));
-  return result.ok() ? *std::move(result) : PollResult::Failed(result.status());
+absl::StatusOr<PollResult> ReplaySource::Poll(const PollContext& /*context*/) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(path_));
+  return WithContext(path_, Decode(WithoutByteOrderMark(text)));
 }
 
 absl::StatusOr<PollResult> ReplaySource::Decode(std::string_view text) const {
@@ -62,18 +60,21 @@ absl::StatusOr<PollResult> ReplaySource::Decode(std::string_view text) const {
   RETURN_IF_ERROR(ParsePage(text, limits_, page));
   TimeSeriesDecoder decoder(wanted_, limits_.series);
   RETURN_IF_ERROR(ReadPage(page, std::bind_front(&TimeSeriesDecoder::Add, &decoder)));
-  PollResult result = std::move(decoder).Finish();
+  const ClusterIdentity identity = decoder.identity();
+  PerMeasure<SeriesReading> readings = std::move(decoder).Finish();
 
   absl::Time newest = absl::InfinitePast();
-  ForEachPoint(result, [&](const Point& point) { newest = std::max(newest, point.time); });
+  ForEachPoint(readings, [&](const Point& point) { newest = std::max(newest, point.time); });
   if (newest == absl::InfinitePast()) {
     return BadRequest(
         "none of its {} timeSeries has timed GPU points for the source's project \"{}\", location "
         "\"{}\" and cluster \"{}\"",
         page.time_series_size(), wanted_.project, wanted_.location, wanted_.cluster);
   }
-  const absl::Duration shift = clock_.Now() - newest;
-  ForEachPoint(result, [&](Point& point) { point.time += shift; });
+  const absl::Duration shift = clock_.Wall() - newest;
+  ForEachPoint(readings, [&](Point& point) { point.time += shift; });
+  PollResult result = PollOfGpus(std::move(readings));
+  result.identity = identity;
   return result;
 }
 

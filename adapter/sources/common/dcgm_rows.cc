@@ -234,4 +234,16 @@ PerMeasure<SeriesReading> DcgmRows::Finish() && {
   return std::move(readings_);
 }
 
+PollResult PollOfGpus(PerMeasure<SeriesReading> readings) {
+  PollResult result;
+  for (const Measure measure : kAllMeasures) {
+    result.readings.emplace(MetricOf(measure), std::move(readings[measure]));
+  }
+  return result;
+}
+
+bool WantsGpus(const PollContext& context) {
+  return std::ranges::any_of(kMeasureMetrics, std::bind_front(&PollContext::Wants, &context));
+}
+
 }  // namespace usage_adapter

@@ -11,9 +11,33 @@
 #include <vector>
 
 #include "base/status.h"
-#include "model/poll_result.h"
+#include "sources/common/source.h"
 
 namespace usage_adapter {
+
+// What a GPU series measures, always in percent.
+enum class Measure { kNodeDutyCycle, kDutyCycle, kMemoryUsage };
+inline constexpr std::array kAllMeasures = {Measure::kNodeDutyCycle, Measure::kDutyCycle,
+                                            Measure::kMemoryUsage};
+
+// The metric that each feeds.
+inline constexpr auto kMeasureMetrics =
+    std::to_array<std::string_view>({"node_gpu_duty_cycle", "gpu_duty_cycle", "gpu_memory_usage"});
+
+inline std::string MetricOf(Measure measure) {
+  return std::string(kMeasureMetrics.at(static_cast<size_t>(measure)));
+}
+
+template <typename T>
+struct PerMeasure {
+  T& operator[](Measure measure) { return values.at(static_cast<size_t>(measure)); }
+  const T& operator[](Measure measure) const { return values.at(static_cast<size_t>(measure)); }
+
+  std::array<T, kAllMeasures.size()> values;
+};
+
+bool WantsGpus(const PollContext& context);
+PollResult PollOfGpus(PerMeasure<SeriesReading> readings);
 
 enum class DcgmField { kGpuUtil, kEngineActive, kUsed, kFree, kReserved, kTotal };
 

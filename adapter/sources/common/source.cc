@@ -15,4 +15,11 @@ void SourceTiming::Read(ConfigSection& section) {
   }
 }
 
+ConfiguredSource SourceType::Configure(ConfigSection& section, const SourceLimits& limits,
+                                       const Clock& clock) const {
+  ConfiguredSource source{.type = this, .metrics = {metrics.begin(), metrics.end()}};
+  configure(section, limits, clock, source);
+  return source;
+}
+
 }  // namespace usage_adapter

@@ -1,28 +1,60 @@
+// What a source is. Each type has a folder beside this one, and shows the rest of the adapter only
+// its SourceType: its name, the metrics that it serves, and how to configure it. A Source then
+// fetches and decodes when it is polled, and returns a reading for each metric. Intervals, ageing,
+// impossible values, logs and the history are not its concern.
+//
+// The other headers here hold what several types share: HTTP options, and DCGM's rows.
+
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <set>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "base/json.h"
 #include "config/config_section.h"
-#include "model/poll_result.h"
-#include "model/user_metric.h"
+#include "model/metric.h"
+#include "model/share_usage.h"
+#include "model/timeline.h"
 #include "os/clock.h"
+#include "snapshots/cluster_view.h"
+#include "snapshots/source_snapshot.h"
 
 namespace usage_adapter {
 
 class KubeApi;
 class MonitoringService;
 
-// Fetches and decodes. Only its poller's thread calls it.
+// What a poll is told.
+struct PollContext {
+  bool Wants(std::string_view metric) const { return !wanted || wanted->contains(metric); }
+
+  // Both are null where there is no cluster.
+  std::shared_ptr<const ClusterView> cluster{};
+  KubeApi* api = nullptr;
+  // The metrics to read, or nothing for all. A poll may read others too, if they come with them.
+  std::optional<std::set<std::string_view>> wanted{};
+  std::stop_token stop{};
+};
+
+// A saved reply of a monitoring system, from which a source can estimate its past.
+struct SavedPast {
+  std::string_view text{};
+  // Its file, for messages.
+  std::string origin{};
+  std::optional<Millis> max_gap{};
+};
+
+// Fetches and decodes. Only one thread calls it, which is its poller's if it has one.
 class Source {
  public:
   virtual ~Source() = default;
-  // A quota error is TooManyRequests, which makes the poller back off.
-  virtual PollResult Poll(const std::stop_token& stop) = 0;
-  // Before the first poll, where there is a cluster. `api` outlives the polls.
-  virtual void UseCluster(KubeApi& /*api*/) {}
+  // An error is that of every metric. A quota error is TooManyRequests, which makes the poller back
+  // off.
+  virtual absl::StatusOr<PollResult> Poll(const PollContext& context) = 0;
 
   // Before the first poll: has each poll fill in this metric's reading too. An error is what is
   // wrong with its query.
@@ -31,6 +63,16 @@ class Source {
   // Before the first poll: carries on from a poll's checkpoint. On an error it starts afresh.
   virtual absl::Status Restore(const std::string& /*checkpoint*/) {
     return BadRequest("this type of source keeps no totals");
+  }
+
+  // For a type that `knows_past`. With nothing `saved`, it goes by what its server remembers.
+  virtual absl::StatusOr<Estimates> EstimatePast(const std::optional<SavedPast>& /*saved*/) {
+    return BadRequest("this type of source knows nothing of the past");
+  }
+
+  // For a type that `keeps_shares`.
+  virtual absl::StatusOr<ShareSettings> ReadShareSettings(const SettingsOverrides& /*given*/) {
+    return BadRequest("this type of source keeps no shares");
   }
 };
 
@@ -51,16 +93,40 @@ struct SourceLimits {
   absl::Duration longest_window{};
 };
 
+struct SourceType;
+
 // One entry of `sources`.
 struct ConfiguredSource {
   std::string name{};
-  SourceKind kind = SourceKind::kGpus;
+  // Null only if the entry's type is not known.
+  const SourceType* type = nullptr;
+  // All that it serves: those of its type's that it does not turn off, then the user's.
+  std::vector<std::string> metrics{};
   SourceTiming timing{};
   std::unique_ptr<Source> source{};
   // The key under which a user's metric gives this source its query; empty if it takes none.
   std::string query_key{};
+  // The files that `report shares` reads, if its type keeps shares.
+  std::vector<std::string> accounting{};
   // For pass-through, if it is Cloud Monitoring.
   std::shared_ptr<MonitoringService> monitoring{};
+};
+
+// All that the rest of the adapter knows of a type of source.
+struct SourceType {
+  // Reads a source of this type, recording any problems in `section`. It contacts nothing.
+  ConfiguredSource Configure(ConfigSection& section, const SourceLimits& limits,
+                             const Clock& clock) const;
+
+  // The value of `type` in the config.
+  std::string_view name;
+  // The built-in metrics that it serves.
+  std::vector<std::string_view> metrics;
+  void (*configure)(ConfigSection&, const SourceLimits&, const Clock&, ConfiguredSource&);
+  // What to say when its polls succeed, and its queues' figures are still too old.
+  std::string_view if_stale = "its polls take longer than maxAge; raise that";
+  bool knows_past = false;
+  bool keeps_shares = false;
 };
 
 }  // namespace usage_adapter

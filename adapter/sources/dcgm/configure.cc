@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/selector.h"
+#include "sources/common/dcgm_rows.h"
 #include "sources/common/http_options.h"
 #include "sources/dcgm/dcgm_source.h"
 
@@ -46,10 +47,8 @@ std::optional<ExporterService> ReadService(ConfigSection& section) {
   return service;
 }
 
-}  // namespace
-
-ConfiguredSource ConfigureDcgm(ConfigSection& section, const SourceLimits& limits,
-                               const Clock& clock) {
+void ConfigureDcgm(ConfigSection& section, const SourceLimits& limits, const Clock& clock,
+                   ConfiguredSource& configured) {
   DcgmOptions options{.urls = ReadExporterUrls(section),
                       .service = ReadService(section),
                       .tls = TlsFiles::Read(section.Section("tls")),
@@ -67,7 +66,17 @@ ConfiguredSource ConfigureDcgm(ConfigSection& section, const SourceLimits& limit
   } else if (options.urls.empty() != options.service.has_value()) {
     section.Refuse("urls", "give either the exporters' urls, or service: NAMESPACE/NAME");
   }
-  return {.timing = options.timing, .source = std::make_unique<DcgmSource>(clock, options)};
+  configured.timing = options.timing;
+  configured.source = std::make_unique<DcgmSource>(clock, options);
+}
+
+}  // namespace
+
+const SourceType& DcgmType() {
+  static const SourceType type{.name = "dcgm",
+                               .metrics = {kMeasureMetrics.begin(), kMeasureMetrics.end()},
+                               .configure = ConfigureDcgm};
+  return type;
 }
 
 }  // namespace usage_adapter

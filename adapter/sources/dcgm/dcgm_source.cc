@@ -19,27 +19,26 @@ absl::Status Summarise(const std::map<std::string, absl::Status>& failures, size
 
 }  // namespace
 
-PollResult DcgmSource::Poll(const std::stop_token& stop) {
+absl::StatusOr<PollResult> DcgmSource::Poll(const PollContext& context) {
   DcgmRows rows(options_.limits.series);
   if (!options_.replay.empty()) {
-    const absl::Status read = Replay(rows);
-    return read.ok() ? PollResult::OfGpus(std::move(rows).Finish()) : PollResult::Failed(read);
+    RETURN_IF_ERROR(Replay(rows));
+    return PollOfGpus(std::move(rows).Finish());
   }
 
   // While the API server is away, the exporters that it last named are still the best guess.
-  absl::Status problem = FindExporters(stop);
-  if (exporters_.empty()) return PollResult::Failed(problem);
-  const absl::StatusOr<ClientTls> tls = options_.tls.Load();
-  if (!tls.ok()) return PollResult::Failed(tls.status());
+  absl::Status problem = FindExporters(context);
+  if (exporters_.empty()) return problem;
+  ASSIGN_OR_RETURN(const ClientTls tls, options_.tls.Load());
 
-  const std::map<std::string, absl::Status> failures = ScrapeAll(*tls, rows, stop);
+  const std::map<std::string, absl::Status> failures = ScrapeAll(tls, rows, context.stop);
   problem.Update(Summarise(failures, exporters_.size()));
-  if (failures.size() == exporters_.size()) return PollResult::Failed(problem);
-  if (const absl::Status whole = rows.status(); !whole.ok()) return PollResult::Failed(whole);
+  if (failures.size() == exporters_.size()) return problem;
+  RETURN_IF_ERROR(rows.status());
 
   PerMeasure<SeriesReading> readings = std::move(rows).Finish();
   for (SeriesReading& reading : readings.values) reading.partial_failure = problem;
-  return PollResult::OfGpus(std::move(readings));
+  return PollOfGpus(std::move(readings));
 }
 
 absl::Status DcgmSource::Replay(DcgmRows& rows) const {
@@ -51,21 +50,21 @@ absl::Status DcgmSource::Replay(DcgmRows& rows) const {
   ExpositionReader reader(options_.limits.series);
   // Editors drop the last newline.
   absl::Status read = reader.Read(std::string(WithoutByteOrderMark(text)) + "\n");
-  if (read.ok()) read = std::move(reader).Finish(/*open_metrics=*/false, clock_.Now(), "", rows);
+  if (read.ok()) read = std::move(reader).Finish(/*open_metrics=*/false, clock_.Wall(), "", rows);
   return WithContext(options_.replay, read);
 }
 
-absl::Status DcgmSource::FindExporters(const std::stop_token& stop) {
+absl::Status DcgmSource::FindExporters(const PollContext& context) {
   if (!options_.service) {
     exporters_.clear();
     for (const std::string& url : options_.urls) exporters_.push_back({url});
     return absl::OkStatus();
   }
-  if (api_ == nullptr) {
+  if (context.api == nullptr) {
     return Unavailable("its `service` needs a cluster; give --kubeconfig, or list `urls` instead");
   }
   absl::StatusOr<std::vector<Exporter>> listed =
-      options_.service->List(*api_, options_.timing.timeout, stop);
+      options_.service->List(*context.api, options_.timing.timeout, context.stop);
   // As it is, a NotFound would read as a figure that the source does not publish.
   if (!listed.ok()) return Unavailable("{}", MessageOf(listed.status()));
   exporters_ = *std::move(listed);
@@ -80,14 +79,14 @@ absl::Status DcgmSource::FindExporters(const std::stop_token& stop) {
 std::map<std::string, absl::Status> DcgmSource::ScrapeAll(const ClientTls& tls, DcgmRows& rows,
                                                           const std::stop_token& stop) {
   // Failing ones take turns with the time that is left, so no number of them can delay the rest.
-  const std::map<std::string, absl::Time> last_tried = std::exchange(failing_, {});
+  const std::map<std::string, Instant> last_tried = std::exchange(failing_, {});
   const auto tried_at = [&](const Exporter& exporter) {
     const auto tried = last_tried.find(exporter.url);
-    return tried == last_tried.end() ? absl::InfinitePast() : tried->second;
+    return tried == last_tried.end() ? Instant::InfinitePast() : tried->second;
   };
   std::ranges::stable_sort(exporters_, {}, tried_at);
   const SourceTiming& timing = options_.timing;
-  const absl::Time last_start =
+  const Instant last_start =
       clock_.Now() + std::max(timing.interval - timing.timeout, timing.interval / 2);
 
   std::map<size_t, ExpositionReader> readers;
@@ -111,7 +110,7 @@ std::map<std::string, absl::Status> DcgmSource::ScrapeAll(const ClientTls& tls, 
     if (reply.ok() && reply->status != 200) outcome = Unavailable("it answered {}", reply->status);
     if (outcome.ok()) {
       const bool open_metrics = reply->content_type.starts_with("application/openmetrics-text");
-      outcome = std::move(reader.mapped()).Finish(open_metrics, clock_.Now(), exporter.node, rows);
+      outcome = std::move(reader.mapped()).Finish(open_metrics, clock_.Wall(), exporter.node, rows);
     }
     if (outcome.ok()) return;
     failing_.emplace(exporter.url, clock_.Now());

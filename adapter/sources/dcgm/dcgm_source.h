@@ -1,3 +1,7 @@
+// The dcgm source, which scrapes dcgm-exporter on every node, by its URLs or through its Service.
+// exposition.h reads each page as it arrives, and sources/common/dcgm_rows.h turns the rows into
+// percentages.
+
 #pragma once
 
 #include <map>
@@ -10,9 +14,7 @@
 
 namespace usage_adapter {
 
-// Reads a source of type dcgm, recording any problems in `section`. Contacts nothing.
-ConfiguredSource ConfigureDcgm(ConfigSection& section, const SourceLimits& limits,
-                               const Clock& clock);
+const SourceType& DcgmType();
 
 struct Exporter {
   std::string url{};
@@ -54,12 +56,11 @@ class DcgmSource final : public Source {
   DcgmSource(const Clock& clock, DcgmOptions options)
       : clock_(clock), options_(std::move(options)) {}
 
-  void UseCluster(KubeApi& api) override { api_ = &api; }
-  PollResult Poll(const std::stop_token& stop) override;
+  absl::StatusOr<PollResult> Poll(const PollContext& context) override;
 
  private:
   absl::Status Replay(DcgmRows& rows) const;
-  absl::Status FindExporters(const std::stop_token& stop);
+  absl::Status FindExporters(const PollContext& context);
   // The error of each exporter that failed, by its URL.
   std::map<std::string, absl::Status> ScrapeAll(const ClientTls& tls, DcgmRows& rows,
                                                 const std::stop_token& stop);
@@ -67,11 +68,11 @@ class DcgmSource final : public Source {
 
   const Clock& clock_;
   const DcgmOptions options_;
-  KubeApi* api_ = nullptr;
+
   HttpClient http_;
   std::vector<Exporter> exporters_;
   // By URL, when each exporter that is failing was last tried.
-  std::map<std::string, absl::Time> failing_;
+  std::map<std::string, Instant> failing_;
 };
 
 }  // namespace usage_adapter

@@ -3,9 +3,10 @@
 #include "sources/gridengine/grid_engine_source.h"
 
 namespace usage_adapter {
+namespace {
 
-ConfiguredSource ConfigureGridEngine(ConfigSection& section, const SourceLimits& limits,
-                                     const Clock& clock) {
+void ConfigureGridEngine(ConfigSection& section, const SourceLimits& limits, const Clock& clock,
+                         ConfiguredSource& configured) {
   SourceTiming timing{
       .interval = absl::Seconds(15), .timeout = absl::Seconds(10), .max_age = absl::Minutes(5)};
   timing.Read(section);
@@ -30,13 +31,24 @@ ConfiguredSource ConfigureGridEngine(ConfigSection& section, const SourceLimits&
   }
 
   // They need not be there yet: qmaster makes the file when the first job ends.
-  std::vector<std::string> accounting;
-  section.Read("accounting", accounting);
-  for (std::string& path : accounting) path = section.PathTo(path);
-  return {.kind = SourceKind::kGridEngine,
-          .timing = timing,
-          .source = std::make_unique<GridEngineSource>(
-              clock, std::move(dumps), std::move(accounting), timing.max_age, limits.series)};
+  section.Read("accounting", configured.accounting);
+  for (std::string& path : configured.accounting) path = section.PathTo(path);
+  configured.timing = timing;
+  configured.source =
+      std::make_unique<GridEngineSource>(clock, std::move(dumps), timing.max_age, limits.series);
+}
+
+}  // namespace
+
+const SourceType& GridEngineType() {
+  static const SourceType type{
+      .name = "gridengine",
+      .metrics = {"queue_usage", "queue_pending_slots", "share_usage", "share_entitlement",
+                  "share_usage_of_entitlement"},
+      .configure = ConfigureGridEngine,
+      .if_stale = "its dump is older than maxAge; check the cron job that writes it",
+      .keeps_shares = true};
+  return type;
 }
 
 }  // namespace usage_adapter

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/status.h"
-#include "model/queue_values.h"
+#include "model/queues.h"
 #include "model/share_usage.h"
 
 namespace usage_adapter {
@@ -34,12 +34,6 @@ absl::StatusOr<std::vector<ShareNode>> ParseShareTable(std::string_view text);
 // The three share metrics, for each user, each project and each user within a project, from the
 // output of sge_share_mon.
 absl::StatusOr<QueueReadings> DecodeShares(std::string_view text);
-
-// What is given on the command line in place of the cell's.
-struct SettingsOverrides {
-  std::optional<absl::Duration> half_life{};
-  std::optional<UsageWeights> weights{};
-};
 
 // From `qconf -ssconf`. A setting that is overridden is not read, so it may be one that is refused.
 absl::StatusOr<ShareSettings> DecodeShareSettings(std::string_view text,

@@ -87,15 +87,16 @@ absl::StatusOr<Dump> DumpFetcher::FromCommand(const DumpKind& kind,
   Command command{.arguments = Split(kind.command, ' '),
                   .timeout = options_.timeout,
                   .max_output_bytes = static_cast<size_t>(options_.max_bytes)};
-  const absl::Time began = clock_.Now();
+  const absl::Time began = clock_.Wall();
   absl::StatusOr<std::string> output;
+  int exit_code = 0;
   for (const std::string& place : PlacesFor(command.arguments[0])) {
     command.arguments[0] = place;
-    output = RunCommand(command, stop);
+    output = RunCommand(command, stop, &exit_code);
     if (!absl::IsNotFound(output.status())) break;
   }
   if (output.ok()) return Dump{*std::move(output), began};
-  if (kind.file == kShareDump.file && MessageOf(output.status()).ends_with("exited with code 2")) {
+  if (kind.file == kShareDump.file && exit_code == 2) {
     return NotFound("the cell has no share tree");
   }
   return Unavailable("{}. It needs a submit host, with SGE_ROOT set", MessageOf(output.status()));

@@ -1,30 +1,24 @@
 #include "sources/gridengine/grid_engine_source.h"
 
-#include <algorithm>
-
-#include "sources/gridengine/decoders.h"
-
 namespace usage_adapter {
 
-GridEngineSource::GridEngineSource(const Clock& clock, DumpOptions dumps,
-                                   std::vector<std::string> accounting, absl::Duration max_age,
+GridEngineSource::GridEngineSource(const Clock& clock, DumpOptions dumps, absl::Duration max_age,
                                    int64_t max_series)
     : clock_(clock),
       fetcher_(clock, std::move(dumps)),
-      accounting_(std::move(accounting)),
       max_age_(max_age),
       max_series_(max_series) {}
 
-PollResult GridEngineSource::Poll(const std::stop_token& stop) {
+absl::StatusOr<PollResult> GridEngineSource::Poll(const PollContext& context) {
   PollResult result;
   bool any_dump = false;
   const auto take = [&](const DumpKind& kind, Decoder decode,
                         std::initializer_list<const char*> metrics) {
-    const absl::StatusOr<QueueReadings> readings = Read(kind, decode, stop);
+    const absl::StatusOr<QueueReadings> readings = Read(kind, decode, context.stop);
     any_dump = any_dump || !absl::IsNotFound(readings.status());
     for (const char* metric : metrics) {
-      result.queues[metric] = WithContext(fetcher_.Origin(kind),
-                                          readings.ok() ? readings->at(metric) : readings.status());
+      result.readings[metric] = WithContext(
+          fetcher_.Origin(kind), readings.ok() ? readings->at(metric) : readings.status());
     }
   };
   take(kShareDump, DecodeShares,
@@ -32,7 +26,7 @@ PollResult GridEngineSource::Poll(const std::stop_token& stop) {
   take(kQueueDump, DecodeQueueSummary, {"queue_usage"});
   take(kJobDump, DecodeJobs, {"queue_pending_slots"});
   // One missing dump may be a choice, but not all.
-  for (auto& [metric, reading] : result.queues) {
+  for (auto& [metric, reading] : result.readings) {
     if (!any_dump) reading = Unavailable("{}", MessageOf(reading.status()));
   }
   return result;
@@ -41,13 +35,13 @@ PollResult GridEngineSource::Poll(const std::stop_token& stop) {
 absl::StatusOr<QueueReadings> GridEngineSource::Read(const DumpKind& kind, Decoder decode,
                                                      const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const Dump dump, fetcher_.Fetch(kind, stop));
-  const absl::Duration age = clock_.Now() - dump.written;
+  const absl::Duration age = clock_.Wall() - dump.written;
   if (age > max_age_) {
-    return Unavailable(
+    return Unavailable.Because(Reason::kStale)(
         "it was written at {}, longer ago than maxAge ({}); check the cron job that writes it",
         FormatRfc3339(dump.written), DescribeDuration(max_age_));
   }
-  if (age < -absl::Minutes(1)) {
+  if (age < -kClockSkew) {
     return Unavailable("its time, {}, is in the future; check the clocks",
                        FormatRfc3339(dump.written));
   }
@@ -62,7 +56,8 @@ absl::StatusOr<QueueReadings> GridEngineSource::Read(const DumpKind& kind, Decod
   return readings;
 }
 
-absl::StatusOr<ShareSettings> GridEngineSource::ReadSettings(const SettingsOverrides& overrides) {
+absl::StatusOr<ShareSettings> GridEngineSource::ReadShareSettings(
+    const SettingsOverrides& overrides) {
   const std::string origin = fetcher_.Origin(kSettingsDump);
   ASSIGN_OR_RETURN(
       const Dump dump,

@@ -1,9 +1,12 @@
+// The gridengine source. It gets the output of four commands, from a folder, from a web server or
+// by running them, and decoders.h turns each into readings. Accounting files are not polled:
+// report/ reads them.
+
 #pragma once
 
 #include <stop_token>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "sources/common/http_options.h"
 #include "sources/common/source.h"
@@ -11,9 +14,7 @@
 
 namespace usage_adapter {
 
-// Reads a source of type gridengine, recording any problems in `section`. Contacts nothing.
-ConfiguredSource ConfigureGridEngine(ConfigSection& section, const SourceLimits& limits,
-                                     const Clock& clock);
+const SourceType& GridEngineType();
 
 // One command's output.
 struct DumpKind {
@@ -65,14 +66,13 @@ class DumpFetcher {
 // Polls a Grid Engine cell. A dump that fails costs only the metrics that need it.
 class GridEngineSource final : public Source {
  public:
-  GridEngineSource(const Clock& clock, DumpOptions dumps, std::vector<std::string> accounting,
-                   absl::Duration max_age, int64_t max_series);
+  GridEngineSource(const Clock& clock, DumpOptions dumps, absl::Duration max_age,
+                   int64_t max_series);
 
-  PollResult Poll(const std::stop_token& stop) override;
+  absl::StatusOr<PollResult> Poll(const PollContext& context) override;
 
-  // For `report shares`. Settings seldom change, so their dump may be of any age.
-  absl::StatusOr<ShareSettings> ReadSettings(const SettingsOverrides& overrides);
-  const std::vector<std::string>& accounting() const { return accounting_; }
+  // Settings seldom change, so their dump may be of any age.
+  absl::StatusOr<ShareSettings> ReadShareSettings(const SettingsOverrides& overrides) override;
 
  private:
   using Decoder = absl::StatusOr<QueueReadings> (*)(std::string_view);
@@ -82,7 +82,6 @@ class GridEngineSource final : public Source {
 
   const Clock& clock_;
   DumpFetcher fetcher_;
-  const std::vector<std::string> accounting_;
   const absl::Duration max_age_;
   const int64_t max_series_;
 };

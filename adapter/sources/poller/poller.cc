@@ -6,6 +6,18 @@
 #include "telemetry/log.h"
 
 namespace usage_adapter {
+namespace {
+
+SourceSnapshot Unpolled(const ConfiguredSource& source) {
+  SourceSnapshot snapshot{.name = source.name,
+                          .interval = source.timing.interval,
+                          .max_age = source.timing.max_age,
+                          .if_stale = source.type->if_stale};
+  for (const std::string& metric : source.metrics) snapshot.feeds.push_back({metric});
+  return snapshot;
+}
+
+}  // namespace
 
 Poller::Poller(const Clock& clock, ConfiguredSource source, absl::Duration longest_window,
                OwnMetrics& metrics)
@@ -13,45 +25,49 @@ Poller::Poller(const Clock& clock, ConfiguredSource source, absl::Duration longe
       source_(std::move(source)),
       longest_window_(longest_window),
       metrics_(metrics),
-      snapshot_({.name = source_.name,
-                 .kind = source_.kind,
-                 .interval = source_.timing.interval,
-                 .max_age = source_.timing.max_age}) {}
+      snapshot_(Unpolled(source_)) {}
 
-void Poller::Start(Listener listener) {
+void Poller::Start(std::function<PollContext()> make_context, Listener listener) {
   listener_ = std::move(listener);
-  thread_ = std::jthread([this](const std::stop_token& stop) {
-    HealthLog log("polling source " + source_.name);
-    do {
-      const absl::Status outcome = PollOnce(stop);
-      if (!stop.stop_requested()) log.Record(outcome);
-      ReturnFreedMemory();
-    } while (SleepFor(NextWait(), stop));
-  });
+  thread_ =
+      std::jthread([this, make_context = std::move(make_context)](const std::stop_token& stop) {
+        HealthLog log("polling source " + source_.name);
+        do {
+          const absl::Status outcome = CatchAll([&] {
+            PollContext context = make_context();
+            context.stop = stop;
+            return PollOnce(context);
+          });
+          if (!stop.stop_requested()) log.Record(outcome);
+          ReturnFreedMemory();
+        } while (SleepFor(NextWait(), stop));
+      });
 }
 
-absl::Status Poller::PollOnce(const std::stop_token& stop) {
-  last_began_ = clock_.Now();
-  PollResult result = source_.source->Poll(stop);
-  const MakeCheckpoint checkpoint = std::exchange(result.checkpoint, {});
-  std::erase_if(result.queues, [&](const auto& reading) {
-    return !(*FindMetric(reading.first))->IsServedBy(source_.kind);
-  });
-  SourceSnapshot next = snapshot_.Get()->Updated(std::move(result), clock_.Now(), longest_window_);
+absl::Status Poller::PollOnce(const PollContext& context) {
+  const Moment began = clock_.Read();
+  last_began_ = began.instant;
+  absl::StatusOr<PollResult> result = CatchAll([&] { return source_.source->Poll(context); });
+  const Moment now = clock_.Read();
+  if (now.WasSetSince(began)) {
+    result = Unavailable(
+        "the adapter's clock was set during the poll, so its samples' ages are unknown");
+  }
+  const PollResult::MakeCheckpoint checkpoint = result.ok() ? result->checkpoint : nullptr;
+  SourceSnapshot next = snapshot_.Get()->Updated(std::move(result), now, longest_window_);
 
   absl::Status outcome;
   bool all_failed = true;
   int64_t dropped = 0;
-  const auto tally = [&](const auto& feed) {
+  for (const Feed& feed : next.feeds) {
     // A figure that the source does not publish is no failure.
-    if (absl::IsNotFound(feed.status)) return;
+    if (!context.Wants(feed.metric) || absl::IsNotFound(feed.status)) continue;
     if (absl::IsResourceExhausted(feed.status)) outcome = feed.status;
     outcome.Update(feed.status);
-    if (!feed.status.ok() && !feed.partial) return;
+    if (feed.Failed() && !feed.partial) continue;
     all_failed = false;
-    dropped += feed.table->dropped();
-  };
-  next.ForEachFeed(tally);
+    dropped += feed.Dropped();
+  }
   snapshot_.Set(std::move(next));
   metrics_.CountPoll(source_.name, outcome.ok(), dropped, clock_.Now() - last_began_);
   if (listener_) listener_(checkpoint);

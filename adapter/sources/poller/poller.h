@@ -1,10 +1,12 @@
+// Runs the sources. Each has a Poller and a thread of its own, which polls it, lays the result over
+// the last snapshot, and publishes the new one. It also backs off, counts, and tells the history.
+
 #pragma once
 
 #include <functional>
-#include <stop_token>
 #include <thread>
 
-#include "base/published.h"
+#include "base/mutex.h"
 #include "snapshots/source_snapshot.h"
 #include "sources/common/source.h"
 #include "telemetry/own_metrics.h"
@@ -19,15 +21,15 @@ class Poller {
          OwnMetrics& metrics);
 
   // Called on the poller's thread, once a poll is published.
-  using Listener = std::function<void(const MakeCheckpoint& checkpoint)>;
+  using Listener = std::function<void(const PollResult::MakeCheckpoint& checkpoint)>;
 
   // Polls from now on, on a thread of its own.
-  void Start(Listener listener = {});
-  // The error is that of any measure that failed.
-  absl::Status PollOnce(const std::stop_token& stop = {});
+  void Start(std::function<PollContext()> make_context, Listener listener = {});
+  // The error is that of any wanted metric that failed. Nothing that the source throws gets out.
+  absl::Status PollOnce(const PollContext& context = {});
   // Only before Start().
   absl::Status Restore(const std::string& checkpoint) {
-    return source_.source->Restore(checkpoint);
+    return CatchAll([&] { return source_.source->Restore(checkpoint); });
   }
   // How long to wait after the poll just made.
   absl::Duration NextWait() const;
@@ -41,7 +43,7 @@ class Poller {
   const absl::Duration longest_window_;
   OwnMetrics& metrics_;
   Listener listener_;
-  absl::Time last_began_;
+  Instant last_began_;
   int failures_ = 0;
   int quota_failures_ = 0;
   Published<SourceSnapshot> snapshot_;

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 
 #include "google/auth/token_source.h"
+#include "sources/common/dcgm_rows.h"
 #include "sources/common/http_options.h"
 #include "sources/prometheus/prometheus_source.h"
 
@@ -52,10 +53,8 @@ void ReadCredentials(ConfigSection auth, PrometheusOptions& options) {
   if (options.credentials_file.empty()) options.credentials_file = FindDefaultCredentialsFile();
 }
 
-}  // namespace
-
-ConfiguredSource ConfigurePrometheus(ConfigSection& section, const SourceLimits& limits,
-                                     const Clock& clock) {
+void ConfigurePrometheus(ConfigSection& section, const SourceLimits& limits, const Clock& clock,
+                         ConfiguredSource& configured) {
   PrometheusOptions options{.url = ReadServerUrl(section),
                             .match_labels = ReadMatchLabels(section),
                             .tls = TlsFiles::Read(section.Section("tls")),
@@ -64,10 +63,19 @@ ConfiguredSource ConfigurePrometheus(ConfigSection& section, const SourceLimits&
   options.timing.Read(section);
   section.Read("dcgm", options.dcgm);
   ReadCredentials(section.Section("auth"), options);
-  return {.kind = options.dcgm ? SourceKind::kGpus : SourceKind::kUserMetricsOnly,
-          .timing = options.timing,
-          .source = std::make_unique<PrometheusSource>(clock, options),
-          .query_key = "query"};
+  if (!options.dcgm) configured.metrics.clear();
+  configured.timing = options.timing;
+  configured.source = std::make_unique<PrometheusSource>(clock, options);
+  configured.query_key = "query";
+}
+
+}  // namespace
+
+const SourceType& PrometheusType() {
+  static const SourceType type{.name = "prometheus",
+                               .metrics = {kMeasureMetrics.begin(), kMeasureMetrics.end()},
+                               .configure = ConfigurePrometheus};
+  return type;
 }
 
 }  // namespace usage_adapter

@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "http/client/http_client.h"
-#include "sources/common/dcgm_rows.h"
 
 namespace usage_adapter {
 namespace {
@@ -30,15 +29,21 @@ PrometheusSource::PrometheusSource(const Clock& clock, PrometheusOptions options
       metadata_(MetadataServer::HostFromEnvironment(), options_.timing.timeout),
       tokens_(clock, metadata_, options_.credentials_file, options_.timing.timeout) {}
 
-PollResult PrometheusSource::Poll(const std::stop_token& stop) {
+absl::StatusOr<PollResult> PrometheusSource::Poll(const PollContext& context) {
   unreachable_ = absl::OkStatus();
   PollResult result;
-  if (options_.dcgm) {
-    absl::StatusOr<PerMeasure<SeriesReading>> gpus = ReadGpus(stop);
-    result = gpus.ok() ? PollResult::OfGpus(*std::move(gpus)) : PollResult::Failed(gpus.status());
+  if (options_.dcgm && WantsGpus(context)) {
+    absl::StatusOr<PerMeasure<SeriesReading>> gpus = ReadGpus(context.stop);
+    if (gpus.ok()) {
+      result = PollOfGpus(*std::move(gpus));
+    } else {
+      for (const std::string_view metric : kMeasureMetrics)
+        result.readings.emplace(metric, gpus.status());
+    }
   }
   for (const UserMetric& metric : metrics_) {
-    result.user_readings.emplace(metric.name, ReadMetric(metric, stop));
+    if (!context.Wants(metric.name)) continue;
+    result.readings.emplace(metric.name, ReadMetric(metric, context.stop));
   }
   return result;
 }

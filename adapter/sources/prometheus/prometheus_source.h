@@ -1,17 +1,19 @@
+// The prometheus source, for any server with Prometheus's query API. It asks for DCGM's raw samples
+// and for users' queries, and reply.h decodes the results.
+
 #pragma once
 
 #include <map>
 
 #include "google/auth/token_source.h"
+#include "sources/common/dcgm_rows.h"
 #include "sources/common/http_options.h"
 #include "sources/common/source.h"
 #include "sources/prometheus/reply.h"
 
 namespace usage_adapter {
 
-// Reads a source of type prometheus, recording any problems in `section`. Contacts nothing.
-ConfiguredSource ConfigurePrometheus(ConfigSection& section, const SourceLimits& limits,
-                                     const Clock& clock);
+const SourceType& PrometheusType();
 
 struct PrometheusOptions {
   std::string url{};
@@ -35,7 +37,7 @@ class PrometheusSource final : public Source {
     metrics_.push_back(metric);
     return absl::OkStatus();
   }
-  PollResult Poll(const std::stop_token& stop) override;
+  absl::StatusOr<PollResult> Poll(const PollContext& context) override;
 
  private:
   absl::StatusOr<PerMeasure<SeriesReading>> ReadGpus(const std::stop_token& stop);

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <string_view>
 
-#include "model/gpu_series.h"
+#include "model/series.h"
 #include "sources/common/source.h"
 
 namespace usage_adapter {

@@ -79,7 +79,7 @@ std::map<std::string, QueuePast> PastOfEachQueue(const YarnToday& today, Millis 
     if (paths.size() != 1 || !tree.contains(paths[0])) unplaced.push_back(app.queue);
     std::string path = paths.size() == 1 ? paths[0] : kRootQueue;
     const std::string partition = PartitionOf(app, today.scheduler, path);
-    for (; path != kRootQueue; path.erase(path.rfind('.'))) {
+    for (; path != kRootQueue; path = ParentOf(path)) {
       Book(app, partition, first, last, pasts[path]);
     }
     Book(app, partition, first, last, pasts[kRootQueue]);

@@ -32,10 +32,8 @@ CountedResources ReadCounted(ConfigSection& section) {
   return resources == "memory" ? CountedResources::kMemory : CountedResources::kAll;
 }
 
-}  // namespace
-
-ConfiguredSource ConfigureYarn(ConfigSection& section, const SourceLimits& limits,
-                               const Clock& clock) {
+void ConfigureYarn(ConfigSection& section, const SourceLimits& limits, const Clock& clock,
+                   ConfiguredSource& configured) {
   SourceTiming timing{.interval = absl::Seconds(15), .timeout = absl::Seconds(10)};
   timing.Read(section);
   ResourceManagerOptions options{.urls = ReadUrls(section),
@@ -57,10 +55,25 @@ ConfiguredSource ConfigureYarn(ConfigSection& section, const SourceLimits& limit
     section.RefuseAny({"urls", "tls", "auth"}, "has no effect with replay; remove one");
     fetcher = std::make_unique<SavedReplies>(replay, limits.reply_bytes);
   }
-  return {.kind = SourceKind::kYarn,
-          .timing = timing,
-          .source = std::make_unique<YarnSource>(clock, std::move(fetcher), ReadCounted(section),
-                                                 limits)};
+  configured.timing = timing;
+  configured.source =
+      std::make_unique<YarnSource>(clock, std::move(fetcher), ReadCounted(section), limits);
+}
+
+std::vector<std::string_view> YarnMetrics() {
+  std::vector<std::string_view> metrics = {"queue_usage", "queue_usage_of_partition",
+                                           "queue_usage_of_guarantee"};
+  for (const PreemptionTotal& total : PreemptionTotals()) metrics.emplace_back(total.metric);
+  for (const JmxFigure& figure : JmxFigures()) metrics.emplace_back(figure.metric);
+  return metrics;
+}
+
+}  // namespace
+
+const SourceType& YarnType() {
+  static const SourceType type{
+      .name = "yarn", .metrics = YarnMetrics(), .configure = ConfigureYarn, .knows_past = true};
+  return type;
 }
 
 }  // namespace usage_adapter

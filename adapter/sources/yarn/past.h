@@ -24,12 +24,6 @@ struct YarnToday {
   std::optional<Millis> now{};
 };
 
-struct Estimates {
-  // Marked as estimated, and with no source yet.
-  std::vector<HistorySeries> series{};
-  std::vector<std::string> notes{};
-};
-
 // From a QueueMetrics reply of Ambari Metrics.
 absl::StatusOr<Estimates> EstimateFromAmbari(std::string_view reply, const YarnToday& today,
                                              std::optional<Millis> max_gap);

@@ -42,7 +42,7 @@ Preempted TakeRise(Preempted& highest, const Preempted& now) {
 std::span<const PreemptionTotal> PreemptionTotals() { return kTotals; }
 
 std::vector<std::string> PathsOf(const std::string& name, const QueueTree& tree) {
-  if (IsWithin(name, kRootQueue)) return {name};
+  if (IsQueuePath(name)) return {name};
   std::vector<std::string> paths;
   for (const auto& [path, leaf] : tree) {
     if (leaf && IsShortNameOf(name, path)) paths.push_back(path);
@@ -98,7 +98,7 @@ void PreemptionLedger::Place(const QueueTree& tree) {
     const std::vector<std::string> paths = PathsOf(entry.first, tree);
     if (paths.size() > 1) ambiguous_.insert(entry.first);
     if (paths.size() != 1) return !paths.empty();
-    for (std::string queue = paths[0]; queue != kRootQueue; queue.erase(queue.rfind('.'))) {
+    for (std::string queue = paths[0]; queue != kRootQueue; queue = ParentOf(queue)) {
       Charge(totals_[queue], entry.second);
     }
     return true;
@@ -108,12 +108,9 @@ void PreemptionLedger::Place(const QueueTree& tree) {
 QueueReadings PreemptionLedger::Readings(const QueueTree& tree) const {
   QueueTree queues = tree;
   queues.emplace(kRootQueue, false);
-  for (const auto& [path, total] : totals_) {
-    const auto next = totals_.lower_bound(path + ".");
-    // A parent whose last child was deleted is no leaf here, since that child is still listed.
-    bool& leaf = queues.try_emplace(path, true).first->second;
-    if (next != totals_.end() && IsWithin(next->first, path)) leaf = false;
-  }
+  for (const auto& [path, total] : totals_) queues.try_emplace(path, true);
+  // A parent whose last child was deleted is no leaf here, since that child is still listed.
+  MarkParents(queues);
   std::vector<std::string> names(ambiguous_.begin(), ambiguous_.end());
   for (const auto& [name, preempted] : unplaced_) names.push_back(name);
 

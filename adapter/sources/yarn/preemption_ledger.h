@@ -7,13 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "model/queue_values.h"
+#include "model/queues.h"
 #include "sources/yarn/apps.h"
 
 namespace usage_adapter {
-
-// Whether each is a leaf, by path.
-using QueueTree = std::map<std::string, bool>;
 
 // The queues that an application's `queue` could mean.
 std::vector<std::string> PathsOf(const std::string& name, const QueueTree& tree);

@@ -1,7 +1,7 @@
 #include "sources/yarn/reply.h"
 
 #include "base/text.h"
-#include "model/queue_values.h"
+#include "model/queues.h"
 
 namespace usage_adapter {
 namespace {

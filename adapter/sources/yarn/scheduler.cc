@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "model/quantity.h"
-#include "model/queue_values.h"
+#include "model/queues.h"
 
 namespace usage_adapter {
 namespace {
@@ -122,6 +122,10 @@ absl::Status ReadFairQueue(Json json, Scheduler& scheduler) {
   const Json wrapper = json["childQueues"];
   const std::vector<Json> children = ListOf(wrapper.Has("queue") ? wrapper["queue"] : wrapper);
   YarnQueue queue{.path = json["queueName"].String(), .leaf = children.empty()};
+  if (!IsQueuePath(queue.path)) {
+    return Unavailable("the reply has a queue \"{}\", whose path does not begin with root",
+                       Excerpt(queue.path));
+  }
   PartitionUse& use = queue.partitions[kDefaultPartition];
   use.used = ReadResources(json["usedResources"]);
   if (!use.used) return NoUsage(queue.path);

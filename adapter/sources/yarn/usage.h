@@ -1,10 +1,11 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <utility>
 
-#include "model/queue_values.h"
+#include "model/queues.h"
 #include "sources/yarn/scheduler.h"
 
 namespace usage_adapter {
@@ -25,6 +26,18 @@ std::map<std::string_view, double> PercentagesFor(const Resources& used, const S
 
 // Why a queue has no figure for a labelled partition.
 absl::Status NotPublishedForLabels();
+
+// One of a bean's numbers that is served.
+struct JmxFigure {
+  const char* metric;
+  const char* attribute;
+  // For an amount in a partition: "allocated", "pending", "reserved" or "available".
+  std::string_view state{};
+  // And "memory", "vcores" or "containers".
+  std::string_view what{};
+};
+
+std::span<const JmxFigure> JmxFigures();
 
 // Each bean's numbers, by queue and by partition. A queue's plain bean has the partition "".
 using QueueBeans = std::map<std::pair<std::string, std::string>, std::map<std::string, double>>;

@@ -2,7 +2,6 @@
 
 #include "http/client/http_client.h"
 #include "sources/yarn/apps.h"
-#include "sources/yarn/usage.h"
 
 namespace usage_adapter {
 
@@ -23,16 +22,16 @@ absl::StatusOr<T> YarnSource::Read(const std::string& endpoint, const std::strin
   return WithContext(fetcher_->Origin(endpoint), read());
 }
 
-PollResult YarnSource::Poll(const std::stop_token& stop) {
-  const absl::StatusOr<YarnFetcher::Active> active = fetcher_->FindActive(stop);
-  if (!active.ok()) return PollResult::Failed(active.status());
-  const absl::Time began = clock_.Now();
+absl::StatusOr<PollResult> YarnSource::Poll(const PollContext& context) {
+  const std::stop_token& stop = context.stop;
+  ASSIGN_OR_RETURN(const YarnFetcher::Active active, fetcher_->FindActive(stop));
+  const absl::Time began = clock_.Wall();
   absl::StatusOr<Scheduler> scheduler =
       Read("scheduler", "", SchedulerFields(), DecodeScheduler, stop);
   // A standby answers /jmx with zeros, but never this.
-  if (!active->confirmed && !scheduler.ok()) {
+  if (!active.confirmed && !scheduler.ok()) {
     fetcher_->PreferAnother();
-    return PollResult::Failed(scheduler.status());
+    return scheduler.status();
   }
   const absl::Status totals = scheduler.ok() ? AddTotals(*scheduler, stop) : scheduler.status();
   RememberShape(scheduler, stop);
@@ -42,26 +41,25 @@ PollResult YarnSource::Poll(const std::stop_token& stop) {
   absl::StatusOr<std::vector<YarnApp>> apps = ReadApps(stop);
 
   // Replies from both sides of a failover would count a preemption twice.
-  const absl::StatusOr<YarnFetcher::Active> still = fetcher_->FindActive(stop);
-  if (!still.ok()) return PollResult::Failed(still.status());
-  if (*still != *active) {
-    return PollResult::Failed(Unavailable("the active ResourceManager changed during the poll"));
-  }
+  ASSIGN_OR_RETURN(const YarnFetcher::Active still, fetcher_->FindActive(stop));
+  if (still != active) return Unavailable("the active ResourceManager changed during the poll");
 
   if (apps.ok()) {
     // Fifo has one queue, whatever name an application gave.
     for (YarnApp& app : *apps) {
       if (fifo_) app.queue = kFifoQueue;
     }
-    ledger_.Record(*apps, active->since, tree_, began);
+    ledger_.Record(*apps, active.since, tree_, began);
   }
+  QueueReadings readings =
+      apps.ok() ? ledger_.Readings(tree_) : PreemptionLedger::Failed(apps.status());
+  readings.merge(totals.ok() ? UsageReadings(scheduler, counted_)
+                             : UsageReadings(totals, counted_));
+  readings.merge(QueueMetricsReadings(scheduler, beans, has_labels_));
+  Finish(readings, began);
   PollResult result;
-  result.queues = apps.ok() ? ledger_.Readings(tree_) : PreemptionLedger::Failed(apps.status());
+  result.Add(std::move(readings));
   if (apps.ok()) result.checkpoint = [this] { return ledger_.Checkpoint(); };
-  result.queues.merge(totals.ok() ? UsageReadings(scheduler, counted_)
-                                  : UsageReadings(totals, counted_));
-  result.queues.merge(QueueMetricsReadings(scheduler, beans, has_labels_));
-  Finish(result.queues, began);
   return result;
 }
 
@@ -70,12 +68,18 @@ absl::Status YarnSource::Restore(const std::string& checkpoint) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<Estimates> YarnSource::EstimatePast(const std::optional<SavedPast>& saved) {
+  ASSIGN_OR_RETURN(const YarnToday today, ReadToday(/*with_apps=*/!saved));
+  if (!saved) return EstimateFromApps(today);
+  return WithContext(saved->origin, EstimateFromAmbari(saved->text, today, saved->max_gap));
+}
+
 absl::StatusOr<YarnToday> YarnSource::ReadToday(bool with_apps) {
   RETURN_IF_ERROR(fetcher_->FindActive({}).status());
   YarnToday today{.counted = counted_};
   ASSIGN_OR_RETURN(today.scheduler, Read("scheduler", "", SchedulerFields(), DecodeScheduler, {}));
   RETURN_IF_ERROR(AddTotals(today.scheduler, {}));
-  if (!fetcher_->IsReplay()) today.now = absl::ToUnixMillis(clock_.Now());
+  if (!fetcher_->IsReplay()) today.now = absl::ToUnixMillis(clock_.Wall());
   if (!with_apps) return today;
   ASSIGN_OR_RETURN(today.apps, ListApps("", AppsFields(/*with_usage=*/true), {}));
   return today;

@@ -1,3 +1,8 @@
+// The yarn source. A fetcher gets a ResourceManager's four replies, or saved ones. scheduler.h and
+// apps.h decode them, usage.h works out the percentages and counts, and the ledger turns
+// applications' preemptions into totals for each queue. past.h estimates the time before the
+// history began. Only the fetcher does I/O.
+
 #pragma once
 
 #include <memory>
@@ -10,9 +15,7 @@
 
 namespace usage_adapter {
 
-// Reads a source of type yarn, recording any problems in `section`. Contacts nothing.
-ConfiguredSource ConfigureYarn(ConfigSection& section, const SourceLimits& limits,
-                               const Clock& clock);
+const SourceType& YarnType();
 
 // Polls a YARN cluster. A reply that fails costs only the metrics that need it.
 class YarnSource final : public Source {
@@ -20,13 +23,12 @@ class YarnSource final : public Source {
   YarnSource(const Clock& clock, std::unique_ptr<YarnFetcher> fetcher, CountedResources counted,
              SourceLimits limits);
 
-  PollResult Poll(const std::stop_token& stop) override;
+  absl::StatusOr<PollResult> Poll(const PollContext& context) override;
   absl::Status Restore(const std::string& checkpoint) override;
-
-  // What estimates of the past need.
-  absl::StatusOr<YarnToday> ReadToday(bool with_apps);
+  absl::StatusOr<Estimates> EstimatePast(const std::optional<SavedPast>& saved) override;
 
  private:
+  absl::StatusOr<YarnToday> ReadToday(bool with_apps);
   // An error names the URL or the file.
   template <typename T>
   absl::StatusOr<T> Read(const std::string& endpoint, const std::string& query,

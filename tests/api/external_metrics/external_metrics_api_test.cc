@@ -4,6 +4,8 @@
 
 #include "api/external_metrics/replies.h"
 #include "base/json.h"
+#include "kube/client/kube_api.h"
+#include "support/asking.h"
 #include "support/fake_clock.h"
 #include "support/matchers.h"
 
@@ -19,13 +21,11 @@ class ExternalMetricsApiTest : public testing::Test {
     for (const double duty : duties) {
       reading.series.push_back({.namespace_name = "ml",
                                 .pod = fmt::format("web-{}", reading.series.size()),
-                                .points = {{clock.Now() - absl::Seconds(150), duty}}});
+                                .points = {{clock.Wall() - absl::Seconds(150), duty}}});
     }
-    PollResult poll;
-    poll.readings.values.fill(reading);
-    const SourceSnapshot empty{
-        .name = "gke", .interval = absl::Minutes(1), .max_age = absl::Minutes(5)};
-    source.Set(empty.Updated(poll, clock.Now(), {}));
+    source.Set(
+        Unpolled("gke", absl::Minutes(1), absl::Minutes(5))
+            .Updated(PollResult{.readings = {{"gpu_duty_cycle", reading}}}, clock.Read(), {}));
   }
 
   HttpResponse Call(const std::string& target, const std::string& method = "GET") const {
@@ -101,6 +101,30 @@ TEST_F(ExternalMetricsApiTest, EveryRefusalIsAStatusThatNamesTheFix) {
     EXPECT_THAT(status["message"].String(), HasSubstr(message));
   }
   EXPECT_EQ(Call(metrics + "gpu_duty_cycle", "DELETE").status, 405);
+}
+
+TEST_F(ExternalMetricsApiTest, ARefusalsReasonReachesWhoeverReadsItsStatus) {
+  const std::vector<std::pair<std::string, Reason>> cases = {
+      {"gpu_dutycycle", Reason::kUnknownMetric},
+      {"example.com%7Cdepth", Reason::kNotPassedThrough},
+      {"gpu_duty_cycle?labelSelector=namespace%3Dx", Reason::kOtherNamespace},
+      {"queue_usage", Reason::kNoSource},
+      {"queue_usage?explain=true", Reason::kNoSource},
+      {"gpu_duty_cycle?labelSelector=a%3Db", Reason::kOther}};
+  for (const auto& [target, reason] : cases) {
+    const JsonDocument status = Body(metrics + target);
+    const absl::Status read = WithContext("asking", KubeError(503, status.root()));
+    EXPECT_EQ(ReasonOf(read), reason) << target;
+  }
+  EXPECT_EQ(Body(metrics + "queue_usage")["details"]["causes"].Items().at(0)["reason"].String(),
+            "NoSource");
+}
+
+TEST(DiscoveryTest, DescribesTheGroupThatItIsGiven) {
+  auto documents = DiscoveryDocuments({"example.io", "v7"}, std::array{*FindMetric("queue_usage")});
+  EXPECT_THAT(documents["apis"], HasSubstr(R"("groupVersion":"example.io/v7")"));
+  EXPECT_THAT(documents["apis/example.io"], HasSubstr(R"("name":"example.io")"));
+  EXPECT_THAT(documents["apis/example.io/v7"], HasSubstr(R"("name":"queue_usage")"));
 }
 
 TEST_F(ExternalMetricsApiTest, DiscoveryNeedsNoDataAndGivesEachMetricItsOwnKind) {

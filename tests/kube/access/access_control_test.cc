@@ -52,8 +52,8 @@ class AccessControlTest : public testing::Test {
     return {.headers = {{"authorization", "bearer " + token}, {"X-Remote-User", "alice"}}};
   }
 
-  absl::Status Admit(const HttpRequest& request,
-                     std::optional<MetricRead> read = MetricRead{"ml", "gpu_duty_cycle"}) {
+  absl::Status Admit(const HttpRequest& request, std::optional<MetricRead> read = MetricRead{
+                                                     kExternalMetrics, "ml", "gpu_duty_cycle"}) {
     const auto done = std::make_shared<std::promise<absl::Status>>();
     access->Admit(request, std::move(read),
                   [done](const absl::Status& status) { done->set_value(status); });
@@ -124,8 +124,16 @@ TEST_F(AccessControlTest, ATokensOwnerIsReviewedWhateverTheHeadersClaim) {
 
 TEST_F(AccessControlTest, AFailedReviewAdmitsNobody) {
   Start();
-  EXPECT_TRUE(Fails(Admit(WithToken("unlucky")), Unavailable, "TokenReview failed: etcd is down"));
-  EXPECT_TRUE(Fails(Admit(From(proxy, "unlucky")), Unavailable, "SubjectAccessReview failed"));
+  EXPECT_TRUE(Fails(Admit(WithToken("unlucky")), Unavailable.Because(Reason::kReviewFailed),
+                    "TokenReview failed: etcd is down"));
+  EXPECT_TRUE(Fails(Admit(From(proxy, "unlucky")), Unavailable.Because(Reason::kReviewFailed),
+                    "SubjectAccessReview failed"));
+}
+
+TEST_F(AccessControlTest, TheReviewIsOfTheGroupThatIsRead) {
+  Start();
+  EXPECT_TRUE(IsOk(Admit(From(proxy), MetricRead{{"example.io", "v7"}, "ml", "depth"})));
+  EXPECT_THAT(last_review, HasSubstr(R"("group":"example.io","version":"v7","resource":"depth")"));
 }
 
 }  // namespace

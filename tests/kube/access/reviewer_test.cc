@@ -89,5 +89,12 @@ TEST_F(ReviewerTest, AFloodIsRefusedRatherThanQueuedWithoutBound) {
   EXPECT_GE(allowed, 256);
 }
 
+TEST_F(ReviewerTest, SettingTheClockBackDoesNotStretchAVerdict) {
+  EXPECT_EQ(CallsAfter("a"), 1);
+  clock.StepWall(-absl::Hours(1));
+  clock.Advance(absl::Minutes(1));
+  EXPECT_EQ(CallsAfter("a"), 2);
+}
+
 }  // namespace
 }  // namespace usage_adapter

@@ -12,7 +12,7 @@ class RegistrarTest : public testing::Test {
  protected:
   RegistrarTest() {
     api.get = [this](const std::string& path) {
-      return path == ApiService::Path() ? api_service : secret;
+      return path == ApiService::Path(kExternalMetrics) ? api_service : secret;
     };
     api.patch = [](const std::string&) { return "{}"; };
   }
@@ -64,6 +64,22 @@ TEST_F(RegistrarTest, WhatBelongsToOthersIsLeftAlone) {
   EXPECT_FALSE(WroteApiService());
   secret = std::string(R"({"data": {"password": "eA=="}})");
   EXPECT_TRUE(Fails(registrar.Reconcile(), Forbidden, "someone else's data"));
+}
+
+TEST_F(RegistrarTest, ItRegistersTheGroupThatItIsGiven) {
+  std::string written;
+  api.get = [this](const std::string& path) {
+    return path.ends_with("/v7.example.io") ? api_service : secret;
+  };
+  api.patch = [&](const std::string& body) {
+    written = body;
+    return "{}";
+  };
+  Registrar other(clock, api, {{"example.io", "v7"}, {"ns", "adapter"}, "tls"}, certificate,
+                  [] { return true; });
+  EXPECT_TRUE(IsOk(other.Reconcile()));
+  EXPECT_THAT(written, AllOf(HasSubstr(R"("name":"v7.example.io")"),
+                             HasSubstr(R"("group":"example.io")"), HasSubstr(R"("version":"v7")")));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "kube/watch/decode.h"
 
 #include "base/time.h"
+#include "support/fake_clock.h"
 #include "support/matchers.h"
 
 namespace usage_adapter {
@@ -16,8 +17,16 @@ JsonDocument Kept(const std::string& text, const std::vector<std::string_view>& 
 
 absl::Time At(const std::string& time) { return *ParseRfc3339("2027-01-15T" + time + ":00Z"); }
 
+Pod PodOf(const std::string& text) {
+  return DecodePod(Kept(text, PodFields()).root(), MomentOf(At("10:00")));
+}
+
+Hpa HpaOf(const std::string& text) {
+  return DecodeHpa(Kept(text, HpaFields()).root(), MomentOf(At("10:00")));
+}
+
 TEST(DecodeTest, APodWhoseContainerRestartedAfterItWasReady) {
-  const Pod pod = DecodePod(Kept(R"({
+  const Pod pod = PodOf(R"({
     "metadata": {"name": "p", "uid": "u", "labels": {"app": "web"},
                  "creationTimestamp": "2027-01-15T08:00:00Z", "deletionTimestamp": "2027-01-15T09:00:00Z"},
     "spec": {"nodeName": "n", "containers": [{"name": "a"}, {"name": "b"}], "initContainers": [{"name": "i"}]},
@@ -25,34 +34,30 @@ TEST(DecodeTest, APodWhoseContainerRestartedAfterItWasReady) {
       "conditions": [{"type": "Initialized", "status": "True", "lastTransitionTime": "2027-01-15T08:50:00Z"},
                      {"type": "Ready", "status": "True", "lastTransitionTime": "2027-01-15T08:02:00Z"}],
       "containerStatuses": [{"restartCount": 2, "state": {"running": {"startedAt": "2027-01-15T08:30:00Z"}}},
-                            {"restartCount": 1, "state": {"running": {"startedAt": "2027-01-15T08:01:00Z"}}}]}})",
-                                 PodFields())
-                                .root());
+                            {"restartCount": 1, "state": {"running": {"startedAt": "2027-01-15T08:01:00Z"}}}]}})");
   EXPECT_EQ(pod, (Pod{.name = "p",
-                      .uid = "u",
+                      .uid_hash = std::hash<std::string>()("u"),
                       .labels = {{"app", "web"}},
                       .node = "n",
                       .containers = {"a", "b", "i"},
-                      .created = At("08:00"),
+                      .created = InstantOf(At("08:00")),
                       .containers_started = At("08:30"),
                       .restarts = 3,
-                      .first_ready = At("08:30"),
+                      .first_ready = InstantOf(At("08:30")),
+                      .phase = Pod::Phase::kRunning,
                       .ready = true,
                       .terminating = true}));
 }
 
 TEST(DecodeTest, OnlyARunningPodIsReady) {
-  const Pod pod = DecodePod(
-      Kept(
-          R"({"status": {"phase": "Failed", "conditions": [{"type": "Ready", "status": "True"}]}})",
-          PodFields())
-          .root());
+  const Pod pod = PodOf(
+      R"({"status": {"phase": "Failed", "conditions": [{"type": "Ready", "status": "True"}]}})");
   EXPECT_FALSE(pod.ready);
-  EXPECT_TRUE(pod.finished);
+  EXPECT_EQ(pod.phase, Pod::Phase::kFinished);
 }
 
 TEST(DecodeTest, AnHpasTargetFieldDecidesItsType) {
-  const Hpa hpa = DecodeHpa(Kept(R"({"metadata": {"name": "h"},
+  const Hpa hpa = HpaOf(R"({"metadata": {"name": "h"},
     "spec": {"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "statefulset", "name": "db"},
       "behavior": {"scaleUp": {"tolerance": "50m"}},
       "metrics": [{"type": "Resource", "resource": {"name": "cpu"}},
@@ -61,22 +66,71 @@ TEST(DecodeTest, AnHpasTargetFieldDecidesItsType) {
            {"key": "i", "operator": "In", "values": ["y", "x"]}, {"key": "n", "operator": "NotIn", "values": ["x"]},
            {"key": "e", "operator": "Exists"}, {"key": "d", "operator": "DoesNotExist"}]}},
          "target": {"type": "Value", "value": "500m"}}}]},
-    "status": {"lastScaleTime": "2027-01-15T08:00:00Z"}})",
-                                 HpaFields())
-                                .root());
+    "status": {"lastScaleTime": "2027-01-15T08:00:00Z"}})");
   EXPECT_EQ(hpa, (Hpa{.name = "h",
                       .target = WorkloadRef::StatefulSet("db"),
                       .metrics = {{"a", {}, TargetType::kAverageValue, "50"},
                                   {"b", *Selector::Parse("k=v,i in (x,y),n!=x,e,!d"),
                                    TargetType::kValue, "500m"}},
                       .has_behavior = true,
-                      .last_scale_time = At("08:00"),
-                      .scale_up_tolerance = 0.05}));
+                      .scale_up = {.tolerance = 0.05},
+                      .last_scale_time = InstantOf(At("08:00"))}));
 }
 
 TEST(DecodeTest, AScaleWithNoSelectorMustNotMatchEveryPod) {
   EXPECT_TRUE(Fails(DecodeScale(JsonDocument::Parse(R"({"spec": {"replicas": 2}})")->root()),
                     Unavailable, "labelSelectorPath"));
+}
+
+TEST(DecodeTest, APodKeepsWhoControlsItWhyItWaitsAndWhereToScrapeIt) {
+  const Pod pod = PodOf(R"({
+    "metadata": {"ownerReferences": [{"kind": "ReplicaSet", "name": "web-5d", "controller": true}, {"kind": "ConfigMap", "name": "c"}],
+                 "annotations": {"prometheus.io/port": "8000", "prometheus.io/path": "/m?a=1,b=2", "other": "x",
+                                 "prometheus.kserve.io/path": "/a\nprometheus.io/scheme=https"}},
+    "spec": {"hostNetwork": true, "containers": [{"name": "a", "ports": [
+      {"name": "http", "containerPort": 8000, "protocol": "TCP"}, {"containerPort": 53, "protocol": "UDP"}, {"containerPort": 9090}]}]},
+    "status": {"phase": "Pending", "podIP": "fd00::1", "conditions": [{"type": "PodScheduled", "status": "False",
+      "reason": "Unschedulable", "message": "no GPU", "lastTransitionTime": "2027-01-15T08:01:00Z"}]}})");
+  EXPECT_EQ(pod.controller_kind, "ReplicaSet");
+  EXPECT_EQ(pod.controller_name, "web-5d");
+  EXPECT_EQ(pod.phase, Pod::Phase::kPending);
+  EXPECT_EQ(pod.unscheduled, (Pod::Unscheduled{InstantOf(At("08:01")), "Unschedulable", "no GPU"}));
+  EXPECT_EQ(pod.ip, "fd00::1");
+  EXPECT_TRUE(pod.host_network);
+  EXPECT_THAT(pod.ports, ElementsAre(Pod::Port{"http", 8000}, Pod::Port{"", 9090}));
+  EXPECT_EQ(pod.scrape_annotations,
+            (Labels{{"prometheus.io/port", "8000"}, {"prometheus.io/path", "/m?a=1,b=2"}}));
+  EXPECT_EQ(pod.scrape_annotations.Find("prometheus.io/path"), "/m?a=1,b=2");
+}
+
+TEST(DecodeTest, WhatIsDatedFarAheadHappenedByNow) {
+  const auto created = [](const std::string& time) {
+    return PodOf(R"({"metadata": {"creationTimestamp": "2027-01-15T)" + time + R"(:00Z"}})")
+        .created;
+  };
+  EXPECT_EQ(created("10:01"), InstantOf(At("10:01")));
+  EXPECT_EQ(created("11:00"), InstantOf(At("10:00")));
+}
+
+TEST(DecodeTest, AnHpaKeepsItsPodsAndObjectMetricsAndItsWholeBehavior) {
+  const Hpa hpa = HpaOf(R"({"spec": {
+    "behavior": {"scaleUp": {"stabilizationWindowSeconds": 0, "selectPolicy": "Min", "policies": [
+                   {"type": "Percent", "value": 100, "periodSeconds": 15}, {"type": "Pods", "value": 4, "periodSeconds": 60}]},
+                 "scaleDown": {"selectPolicy": "Disabled", "tolerance": "0.2"}},
+    "metrics": [{"pods": {"metric": {"name": "a"}, "target": {"averageValue": "50"}}},
+                {"object": {"metric": {"name": "b"}, "target": {"value": "7"},
+                            "describedObject": {"apiVersion": "v1", "kind": "Service", "name": "s"}}}]}})");
+  EXPECT_THAT(
+      hpa.metrics,
+      ElementsAre(
+          HpaMetric{"a", {}, TargetType::kAverageValue, "50", MetricType::kPods},
+          HpaMetric{"b", {}, TargetType::kValue, "7", MetricType::kObject, {"", "Service", "s"}}));
+  EXPECT_EQ(hpa.scale_up,
+            (ScalingRules{absl::ZeroDuration(),
+                          ScalingRules::Select::kLeastChange,
+                          {{true, 100, absl::Seconds(15)}, {false, 4, absl::Seconds(60)}}}));
+  EXPECT_EQ(hpa.scale_down,
+            (ScalingRules{.select = ScalingRules::Select::kDisabled, .tolerance = 0.2}));
 }
 
 }  // namespace

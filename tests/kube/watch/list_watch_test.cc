@@ -73,6 +73,16 @@ TEST_F(ListWatchTest, RelistsAfter410AndDropsWhatVanishedMeanwhile) {
   EXPECT_THAT(objects, ElementsAre("b"));
 }
 
+TEST_F(ListWatchTest, AServerThatIsBehindOurVersionIsListedAgain) {
+  ASSERT_TRUE(IsOk(watch.Step({})));
+  WillSend({{"ERROR", R"({"code": 504, "message": "slow"})"}});
+  EXPECT_TRUE(Fails(watch.Step({}), Unavailable, "slow"));
+  WillSend(
+      {{"ERROR",
+        R"({"code": 504, "message": "behind", "details": {"causes": [{"reason": "ResourceVersionTooLarge"}]}})"}});
+  EXPECT_TRUE(Fails(watch.Step({}), Gone, "behind"));
+}
+
 TEST_F(ListWatchTest, AListThatFailsPartWayDropsNothing) {
   api.get = [](const std::string&) { return FakeKubeApi::List(Object("a") + "," + Object("b")); };
   ASSERT_TRUE(IsOk(watch.Step({})));

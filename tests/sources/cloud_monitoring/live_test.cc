@@ -2,6 +2,7 @@
 #include <grpcpp/server_builder.h>
 
 #include "sources/cloud_monitoring/cloud_monitoring.h"
+#include "support/asking.h"
 #include "support/fake_clock.h"
 #include "support/matchers.h"
 
@@ -21,11 +22,14 @@ class FakeMonitoring final : public api::MetricService::Service {
       if (request->filter().find(word) != std::string::npos) return {code, "Google's reason"};
     }
     if (request->page_token().empty()) response->set_next_page_token("2");
-    response->add_time_series()->mutable_metric()->set_type(std::string(page_bytes, 'x'));
+    api::TimeSeries& series = *response->add_time_series();
+    series.mutable_metric()->set_type(std::string(page_bytes, 'x'));
+    if (has_points) *series.add_points()->mutable_interval() = request->interval();
     return grpc::Status::OK;
   }
 
   size_t page_bytes = 10;
+  bool has_points = false;
   std::map<std::string, grpc::StatusCode> failures;
   std::vector<api::ListTimeSeriesRequest> requests;
 };
@@ -41,10 +45,8 @@ class LiveSourceTest : public testing::Test {
     connection.endpoint = fmt::format("127.0.0.1:{}", port);
   }
 
-  LiveSource Source() {
-    return {clock, std::make_shared<MonitoringService>(clock, connection), options};
-  }
-  PollResult Poll() { return Source().Poll({}); }
+  LiveSource Source() { return {std::make_shared<MonitoringService>(clock, connection), options}; }
+  absl::StatusOr<PollResult> Poll() { return Source().Poll({}); }
 
   int64_t MinutesAsked() const {
     const api::TimeInterval& interval = service.requests.back().interval();
@@ -65,7 +67,7 @@ class LiveSourceTest : public testing::Test {
 };
 
 TEST_F(LiveSourceTest, EveryQueryIsPagedAndFilteredToThisCluster) {
-  EXPECT_TRUE(IsOk(Poll().readings[Measure::kMemoryUsage]));
+  EXPECT_TRUE(IsOk(ReadingOf(Poll(), Measure::kMemoryUsage)));
   ASSERT_EQ(service.requests.size(), 8);
   EXPECT_EQ(service.requests[1].page_token(), "2");
   for (const api::ListTimeSeriesRequest& request : service.requests) {
@@ -79,55 +81,83 @@ TEST_F(LiveSourceTest, EveryQueryIsPagedAndFilteredToThisCluster) {
 
 TEST_F(LiveSourceTest, TheFirstPollFillsTheWindowAndLaterOnesOverlapByMaxAge) {
   LiveSource source = Source();
-  source.Poll({});
+  ASSERT_TRUE(IsOk(source.Poll({})));
   EXPECT_EQ(MinutesAsked(), 20);
   clock.Advance(absl::Minutes(1));
-  EXPECT_EQ(source.Poll({}).readings[Measure::kDutyCycle]->since, clock.Now() - absl::Minutes(6));
+  EXPECT_EQ(ReadingOf(source.Poll({}), Measure::kDutyCycle)->since,
+            clock.Wall() - absl::Minutes(6));
   EXPECT_EQ(MinutesAsked(), 6);
 }
 
 TEST_F(LiveSourceTest, OneFailingMetricTypeCostsOnlyItsMeasure) {
   service.failures = {{"memory_used", grpc::NOT_FOUND}};
-  const PollResult result = Poll();
-  EXPECT_TRUE(IsOk(result.readings[Measure::kDutyCycle]));
+  const absl::StatusOr<PollResult> result = Poll();
+  EXPECT_TRUE(IsOk(ReadingOf(result, Measure::kDutyCycle)));
   EXPECT_TRUE(
-      Fails(result.readings[Measure::kMemoryUsage], BadRequest, "NOT_FOUND (Google's reason)"));
+      Fails(ReadingOf(result, Measure::kMemoryUsage), BadRequest, "NOT_FOUND (Google's reason)"));
 }
 
 TEST_F(LiveSourceTest, QuotaAndPermissionErrorsEndThePollAndSayWhatTheyAre) {
   service.failures = {{"metric", grpc::RESOURCE_EXHAUSTED}};
   EXPECT_TRUE(
-      Fails(Poll().readings[Measure::kMemoryUsage], TooManyRequests, "quota for project p"));
+      Fails(ReadingOf(Poll(), Measure::kMemoryUsage), TooManyRequests, "quota for project p"));
   service.failures = {{"metric", grpc::PERMISSION_DENIED}};
-  EXPECT_TRUE(Fails(Poll().readings[Measure::kDutyCycle], Forbidden, "roles/monitoring.viewer"));
+  EXPECT_TRUE(Fails(ReadingOf(Poll(), Measure::kDutyCycle), Forbidden, "roles/monitoring.viewer"));
   EXPECT_EQ(service.requests.size(), 2);
 }
 
 TEST_F(LiveSourceTest, TheReplyLimitCoversAllPagesAndIsNotAQuotaError) {
   service.page_bytes = 5'000'000;
   connection.max_reply_bytes = 10'000'100;
-  EXPECT_TRUE(IsOk(Poll().readings[Measure::kDutyCycle]));
+  EXPECT_TRUE(IsOk(ReadingOf(Poll(), Measure::kDutyCycle)));
   for (const int64_t limit : {10'000'000, 1'000}) {
     connection.max_reply_bytes = limit;
-    EXPECT_TRUE(Fails(Poll().readings[Measure::kDutyCycle], Incomplete, "limits.replyBytes"));
+    EXPECT_TRUE(Fails(ReadingOf(Poll(), Measure::kDutyCycle), Incomplete, "limits.replyBytes"));
   }
 }
 
 TEST_F(LiveSourceTest, ManagedDcgmThatIsAbsentIsNoFailureAndThatFailsCostsOnlyItself) {
   options.dcgm = true;
   service.failures = {{"DCGM", grpc::NOT_FOUND}};
-  EXPECT_TRUE(IsOk(Poll().readings[Measure::kDutyCycle]->partial_failure));
+  EXPECT_TRUE(IsOk(ReadingOf(Poll(), Measure::kDutyCycle)->partial_failure));
   EXPECT_EQ(service.requests.size(), 8 + 2);
 
   service.failures = {{"DCGM", grpc::RESOURCE_EXHAUSTED}};
-  const SeriesReading reading = Poll().readings[Measure::kDutyCycle].value();
+  const SeriesReading reading = ReadingOf(Poll(), Measure::kDutyCycle).value();
   EXPECT_TRUE(Fails(reading.partial_failure, TooManyRequests, "managed DCGM"));
   EXPECT_EQ(reading.since, absl::InfiniteFuture());
 }
 
 TEST_F(LiveSourceTest, AnUnknownClusterIsNeverGuessed) {
   connection.identity.cluster = "";
-  EXPECT_TRUE(Fails(Poll().readings[Measure::kDutyCycle], Unavailable, "set the source's project"));
+  EXPECT_TRUE(
+      Fails(ReadingOf(Poll(), Measure::kDutyCycle), Unavailable, "set the source's project"));
+  EXPECT_THAT(service.requests, IsEmpty());
+}
+
+TEST_F(LiveSourceTest, AClockSetBackNeverFetchesOldSamplesAsIfTheyWereNew) {
+  service.has_points = true;
+  LiveSource source = Source();
+  ASSERT_TRUE(IsOk(source.Poll({})));
+  clock.StepWall(-absl::Hours(1));
+  for (int hours = 0; hours < 3; ++hours) {
+    EXPECT_TRUE(Fails(source.Poll({}), Unavailable, "clock has been set back"));
+    clock.Advance(absl::Hours(1));
+  }
+  clock.StepWall(absl::Hours(1));
+  EXPECT_TRUE(IsOk(source.Poll({})));
+}
+
+TEST_F(LiveSourceTest, AClockThatWasAheadAndFoundNothingMayBePutRight) {
+  LiveSource source = Source();
+  ASSERT_TRUE(IsOk(source.Poll({})));
+  clock.StepWall(-absl::Hours(1));
+  EXPECT_TRUE(IsOk(source.Poll({})));
+}
+
+TEST_F(LiveSourceTest, GpusAreNotAskedForUnlessWanted) {
+  EXPECT_THAT(Source().Poll({.wanted = std::set<std::string_view>{"custom_depth"}})->readings,
+              IsEmpty());
   EXPECT_THAT(service.requests, IsEmpty());
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "sources/cloud_monitoring/cloud_monitoring.h"
+#include "support/asking.h"
 #include "support/fake_clock.h"
 #include "support/matchers.h"
 #include "support/temp_folder.h"
@@ -41,9 +42,8 @@ class ReplayTest : public testing::Test {
  protected:
   absl::StatusOr<SeriesReading> Read(const std::string& text,
                                      Measure measure = Measure::kDutyCycle) {
-    return ReplaySource(clock, folder.Write("saved.json", text), wanted, limits)
-        .Poll({})
-        .readings[measure];
+    return ReadingOf(ReplaySource(clock, folder.Write("saved.json", text), wanted, limits).Poll({}),
+                     measure);
   }
 
   const TempFolder folder;
@@ -62,7 +62,7 @@ TEST_F(ReplayTest, TheNewestPointIsNowAndTheOthersKeepTheirDistance) {
                                     .value();
   ASSERT_EQ(reading.series.size(), 1);
   EXPECT_THAT(reading.series[0].points,
-              ElementsAre(Point{clock.Now(), 34}, Point{clock.Now() - absl::Minutes(2), 33.5}));
+              ElementsAre(Point{clock.Wall(), 34}, Point{clock.Wall() - absl::Minutes(2), 33.5}));
   EXPECT_EQ(reading.series[0].node, "n");
   EXPECT_EQ(reading.series[0].model, "Tesla T4");
 }

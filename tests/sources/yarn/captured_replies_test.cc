@@ -1,5 +1,6 @@
 // Replies of real ResourceManagers, saved by scripts/capture-yarn.sh. The default partition is
 // <90 GB, 10 vCores> and "test" is <10 GB, 90>; queues a, b and c have 30%, 50% and 20% of each.
+#include "sources/yarn/yarn_source.h"
 #include "support/matchers.h"
 #include "support/yarn_rig.h"
 
@@ -28,9 +29,9 @@ TEST_P(CapturedRepliesTest, QueueMetricsCoverEveryPartitionAndEachUserOnce) {
   EXPECT_EQ(yarn.Value("queue_allocated_containers"), 12);
   EXPECT_EQ(yarn.Value("queue_pending_vcores", "queue=a"), 2);
   EXPECT_EQ(yarn.Value("queue_apps_running"), 4);
-  for (const Metric& metric : AllMetrics()) {
-    if (!metric.IsServedBy(SourceKind::kYarn)) continue;
-    EXPECT_TRUE(IsOk(yarn.Ask(std::string(metric.name), "by=queue"))) << metric.name;
+  EXPECT_EQ(YarnType().metrics.size(), 32);
+  for (const std::string_view metric : YarnType().metrics) {
+    EXPECT_TRUE(IsOk(yarn.Ask(std::string(metric), "by=queue"))) << metric;
   }
 }
 

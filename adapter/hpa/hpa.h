@@ -1,0 +1,90 @@
+// The stage that knows about HPAs. A request does not say who makes it, or with which target, and
+// an HPA's arithmetic goes wrong on a value that is late, partial or of the wrong shape. So this
+// stage finds the HPA that a plan comes from (it binds the plan), takes the samples of that HPA's
+// own pods from query/, and shapes the items that lead it to the right count. docs/hpa.md has the
+// rules.
+//
+// Only this folder says whether a request is bound or a target is valid. The APIs, the KEDA scaler,
+// `check` and the watcher of /scale all ask it. It does no I/O.
+
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "query/plan.h"
+#include "snapshots/world.h"
+
+namespace usage_adapter {
+
+struct AnswerOptions : QueryOptions {
+  bool hpa_binding = true;
+  // A bound answer has an item for each replica, and anyone who may edit a workload sets that
+  // count.
+  int64_t max_replicas = 10'000;
+};
+
+// What KEDA says of a trigger, beside its metric and selector.
+struct ScalerTrigger {
+  std::string scaled_object{};
+  // 0 if it has none.
+  double target = 0;
+};
+
+// The plan's answer: shaped for its HPA if it is bound, and otherwise plain. Any thread may call
+// it. `trigger` is given if KEDA asks on an HPA's behalf.
+absl::StatusOr<Answer> AnswerPlan(const Plan& plan, World world, const AnswerOptions& options,
+                                  Trace* trace = nullptr, const ScalerTrigger* trigger = nullptr);
+
+// Whether a plan is bound when an HPA makes it. It must ask for a workload's figure, not for some
+// other shape or for certain hardware.
+bool IsBindable(const Plan& plan, const AnswerOptions& options);
+// Whether its selector could match pods of `workload`, going by that name alone.
+bool CouldSelect(const Plan& plan, const WorkloadRef& workload);
+// Whether its selector tells one workload of a namespace from another.
+bool NamesWorkload(const Plan& plan);
+// Whether answering `hpa` may need the scale of its target.
+bool NeedsScale(const Hpa& hpa, const Catalogue& catalogue);
+
+enum class TargetFault {
+  kNone,
+  // These two make a target invalid.
+  kNotPositive,
+  kNotWholePercent,
+  // These two leave it valid, though it cannot be what was meant: it is 1%, or so high that 100 is
+  // within the HPA's tolerance of it.
+  kOnePercent,
+  kUnreachable,
+};
+
+inline bool IsInvalid(TargetFault fault) {
+  return fault == TargetFault::kNotPositive || fault == TargetFault::kNotWholePercent;
+}
+
+// For both of these, `metric` is null if it is another adapter's.
+TargetFault JudgeTarget(double target, const Metric* metric,
+                        double scale_up_tolerance = ScalingRules::kDefaultTolerance);
+// What an invalid target most likely meant.
+std::string LikelyTarget(std::string_view text, const Metric* metric);
+
+// What a KEDA trigger's metadata says to this adapter. Its other keys are KEDA's.
+struct TriggerMetadata {
+  // A number that cannot be read has the reason kBadTarget.
+  static absl::StatusOr<TriggerMetadata> From(const std::map<std::string, std::string>& metadata);
+
+  // For KEDA's HPA, which needs a target where IsActive does not.
+  absl::Status CheckTarget(const Metric& known) const;
+
+  std::string metric{};
+  std::string selector{};
+  // 0 if it has none.
+  double target = 0;
+  double activation_threshold = 0;
+};
+
+// What KEDA is told that a metric is called, and so what its HPA lists after "s0-".
+std::string ScalerName(std::string_view metric);
+bool IsScalerNameOf(std::string_view listed, std::string_view metric);
+
+}  // namespace usage_adapter

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/time/time.h>
+
+#include "model/metric.h"
+#include "model/queues.h"
+#include "model/series.h"
+#include "model/workloads.h"
+
+namespace usage_adapter {
+
+// All that an HPA says when it asks.
+struct MetricRequest {
+  // Empty for every namespace, as with `kubectl get -A`.
+  std::string namespace_name{};
+  std::string metric{};
+  std::string selector{};
+};
+
+struct Item {
+  ItemLabels labels{};
+  // When the oldest of its samples was measured.
+  absl::Time time{};
+  // Already rounded, as its metric is.
+  double value = 0;
+  // Set for Google's INT64 values, not all of which a double can hold.
+  std::optional<int64_t> exact{};
+};
+
+struct Answer {
+  // Never empty: no data is an error.
+  std::vector<Item> items{};
+  // When it was made, by the same clock as its items' times.
+  absl::Time now{};
+  // The HPA that it is shaped for, or "" if it is plain.
+  std::string hpa{};
+  // Zero unless the selector has `window`.
+  absl::Duration window{};
+  // For people; an HPA never sees them.
+  std::vector<std::string> warnings{};
+};
+
+// Where an answer, or an error, came from. It names only what the request may read.
+struct Trace {
+  struct Row {
+    std::string source{};
+    // Without its points.
+    Series series{};
+    // The sample used, or else the newest point.
+    Point sample{};
+    // Why it does not count; empty if it does.
+    std::string_view left_out{};
+  };
+
+  struct Queue {
+    std::string source{};
+    QueueKey key{};
+    Point sample{};
+    // Why it does not count; empty if it does.
+    std::string left_out{};
+    bool has_value = true;
+  };
+  struct Source {
+    std::string name{};
+    absl::Status last_poll{};
+  };
+  struct Forecast {
+    int64_t computed = 0;
+    // Within the HPA's limits.
+    int64_t desired = 0;
+  };
+  struct Hpa {
+    std::string name{};
+    std::string workload{};
+    TargetType type = TargetType::kAverageValue;
+    double target = 0;
+    int64_t replicas = 0;
+    // Ready pods with no sample, which count as the target.
+    std::vector<std::string> filled_in{};
+    // Absent if the HPA gets an error.
+    std::optional<Forecast> forecast{};
+  };
+
+  // Null if the request could not be planned.
+  const Metric* metric = nullptr;
+  absl::Time now{};
+  std::vector<Source> sources{};
+
+  std::vector<Row> rows{};
+  std::vector<Queue> queues{};
+  // The HPA that the request is bound to, if any.
+  std::optional<Hpa> hpa{};
+  // The arithmetic, in order.
+  std::vector<std::string> steps{};
+};
+
+}  // namespace usage_adapter

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/time/time.h>
+
+#include "base/status.h"
+
+namespace usage_adapter {
+
+inline constexpr const char* kRootQueue = "root";
+inline constexpr const char* kDefaultPartition = "default";
+
+// By name.
+using ItemLabels = std::map<std::string, std::string>;
+
+// What a scheduler's figure is of: a queue, or else a part of the share tree.
+struct QueueKey {
+  // The full path, such as "root.a.b".
+  std::string queue{};
+  // Empty for a figure that is not split by partition.
+  std::string partition{};
+  // Empty for the dominant one, and for a count.
+  std::string resource{};
+  // With one of these, all of that user's or project's; with both, what they have in common.
+  std::string user{};
+  std::string project{};
+
+  ItemLabels ToLabels() const {
+    ItemLabels labels = {{"queue", queue},
+                         {"partition", partition},
+                         {"resource", resource},
+                         {"user", user},
+                         {"project", project}};
+    std::erase_if(labels, [](const auto& label) { return label.second.empty(); });
+    return labels;
+  }
+
+  auto operator<=>(const QueueKey&) const = default;
+};
+
+struct QueueValue {
+  QueueKey key{};
+  bool leaf = false;
+  // An error says why there is none, as a clause: "the partition has no nodes".
+  absl::StatusOr<double> value = 0.0;
+};
+
+// What one poll found for one metric.
+struct QueueReading {
+  absl::Time time{};
+  std::vector<QueueValue> values{};
+  std::vector<std::string> warnings{};
+};
+
+// By metric. NotFound means that the scheduler does not publish it, which is no failure to poll.
+using QueueReadings = std::map<std::string, absl::StatusOr<QueueReading>, std::less<>>;
+
+// Whether each queue is a leaf, by path. A tree's paths begin with the root. Any other name, such
+// as a Grid Engine queue's, is a leaf just under the root, whatever dots it has.
+using QueueTree = std::map<std::string, bool, std::less<>>;
+
+// Returns "" for the root.
+std::string_view ParentOf(std::string_view queue);
+// Whether `queue` is `ancestor` or lies under it.
+bool IsWithin(std::string_view queue, std::string_view ancestor);
+// Whether `queue` is the root, or a full path from it.
+bool IsQueuePath(std::string_view queue);
+// Whether `name` is the end of `queue`'s path: "b" or "a.b" for "root.a.b".
+bool IsShortNameOf(std::string_view name, std::string_view queue);
+// Makes each queue that has another under it no leaf.
+void MarkParents(QueueTree& tree);
+
+}  // namespace usage_adapter

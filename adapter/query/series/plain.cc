@@ -1,0 +1,129 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "query/query.h"
+#include "query/series/sampler.h"
+
+namespace usage_adapter {
+namespace {
+
+// The only pods that `filter` can accept, where it names them or their workloads.
+std::optional<std::set<std::string_view>> PodsNamedBy(const Filter& filter,
+                                                      const Sampler& sampler) {
+  const std::vector<std::string>& names = filter.requirement.values;
+  const Field field = filter.key.field;
+  if (filter.requirement.op != Operator::kIn) return {};
+  if (field == Field::kPod) return std::set<std::string_view>(names.begin(), names.end());
+  if (field != Field::kDeployment && field != Field::kStatefulSet) return {};
+
+  const NamespaceView& view = sampler.world().cluster->Namespace(sampler.plan().namespace_name);
+  std::set<std::string_view> pods;
+  for (const std::string& name : names) {
+    const Workload* workload =
+        view.FindWorkload(field == Field::kDeployment ? WorkloadRef::Deployment(name)
+                                                      : WorkloadRef::StatefulSet(name));
+    if (workload == nullptr) continue;
+    for (const Pod* pod : workload->pods) pods.insert(pod->name);
+  }
+  return pods;
+}
+
+// Avoids reading the whole namespace where it can, since that may hold every pod in the cluster.
+std::vector<SeriesRow> CandidateRows(const Sampler& sampler) {
+  // A trace also lists what the selector excludes.
+  if (sampler.plan().crosses_namespaces || sampler.trace() != nullptr) {
+    return sampler.RowsInScope();
+  }
+  for (const Filter& filter : sampler.plan().filters) {
+    const auto pods = PodsNamedBy(filter, sampler);
+    if (!pods) continue;
+    std::vector<SeriesRow> rows;
+    for (const std::string_view pod : *pods) sampler.AppendRowsOfPod(pod, rows);
+    return rows;
+  }
+  return sampler.RowsInScope();
+}
+
+std::optional<ItemLabels> GroupOf(const SeriesRow& row, const std::vector<SelectorKey>& by) {
+  ItemLabels labels;
+  for (const SelectorKey& key : by) {
+    const std::vector<std::string_view> values = ValuesOf(key, row);
+    if (values.empty()) return {};
+    labels.emplace(key.name, values.front());
+  }
+  return labels;
+}
+
+// In a mean over GPUs, one that is partitioned weighs as much as any other, and its instances share
+// that by their size. CountEachGpuOnce() has put them together.
+std::vector<double> ValuesOfWholeGpus(std::span<const SeriesRow> rows, Trace* trace) {
+  std::vector<double> values;
+  for (auto row = rows.begin(); row != rows.end();) {
+    const auto first = row;
+    const std::string_view gpu = first->series->PhysicalGpu();
+    double sum = 0;
+    double slices = 0;
+    do {
+      sum += row->sample.value * row->series->slices;
+      slices += row->series->slices;
+    } while (++row != rows.end() && !gpu.empty() && row->series->PhysicalGpu() == gpu);
+    values.push_back(sum / slices);
+    if (trace != nullptr && row - first > 1) {
+      trace->steps.push_back(fmt::format("the {} instances of {} average {:.10g}, weighted by size",
+                                         row - first, gpu, values.back()));
+    }
+  }
+  return values;
+}
+
+// One value for each pod. Series with no pod each stand alone.
+std::vector<double> ValuesToReduce(const Plan& plan, std::vector<SeriesRow> rows, Trace* trace) {
+  const Metric& metric = *plan.metric;
+  if (!metric.IsPerPod() && plan.reducer == kMean) return ValuesOfWholeGpus(rows, trace);
+  const auto pod_of = [](const SeriesRow& row) {
+    return std::tie(row.series->namespace_name, row.series->pod);
+  };
+  std::ranges::stable_sort(rows, {}, pod_of);
+  std::vector<double> values;
+  for (auto first = rows.begin(); first != rows.end();) {
+    const auto last = first->series->pod.empty()
+                          ? first + 1
+                          : std::ranges::upper_bound(first, rows.end(), pod_of(*first), {}, pod_of);
+    values.push_back(SampleOfPod(metric, {first, last}).value);
+    if (trace != nullptr && last - first > 1) {
+      trace->steps.push_back(fmt::format(
+          "the {} {} of pod {} {} {:.10g}", last - first, metric.wording.many, first->series->pod,
+          metric.adds_series ? "add up to" : "average", values.back()));
+    }
+    first = last;
+  }
+  return values;
+}
+
+}  // namespace
+
+absl::StatusOr<Answer> PlainAnswer(Sampler& sampler) {
+  const Plan& plan = sampler.plan();
+  std::map<ItemLabels, std::vector<SeriesRow>> groups;
+  for (SeriesRow& row : CandidateRows(sampler)) {
+    if (!sampler.Sample(row)) continue;
+    if (const std::optional<ItemLabels> labels = GroupOf(row, plan.by)) {
+      groups[*labels].push_back(row);
+    } else {
+      sampler.LeaveOut(row, "it has no value for `by`");
+    }
+  }
+  if (groups.empty()) return ExplainNoData(sampler);
+
+  Answer answer;
+  for (auto& [labels, rows] : groups) {
+    sampler.CountEachGpuOnce(rows);
+    answer.items.push_back(
+        {labels, sampler.world().now.WallOf(MeanOf(rows).time),
+         ReduceAndRound(plan, ValuesToReduce(plan, rows, sampler.trace()), sampler.trace())});
+  }
+  return answer;
+}
+
+}  // namespace usage_adapter

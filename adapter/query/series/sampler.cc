@@ -1,0 +1,229 @@
+#include "query/series/sampler.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace usage_adapter {
+namespace {
+
+// Each point stands for the gap before it, so five points a minute apart cover five minutes.
+absl::Duration TimeCovered(const PointHistory& points, absl::Duration interval) {
+  const int count = points.size();
+  return count == 1 ? interval
+                    : (points.newest().time - points.oldest_time()) * count / (count - 1);
+}
+
+// Whether the rows counted so far, which end with any of this series' GPU, already cover it.
+bool IsCounted(const Series& series, std::span<const SeriesRow> counted) {
+  if (series.gpu.empty()) return false;
+  for (const SeriesRow& row : counted | std::views::reverse) {
+    const Series& other = *row.series;
+    if (other.PhysicalGpu() != series.PhysicalGpu()) break;
+    if (other.gpu != series.gpu) {
+      if (series.gpu == series.PhysicalGpu()) return true;
+      continue;
+    }
+    const bool same_pod = other.pod == series.pod && other.namespace_name == series.namespace_name;
+    if (same_pod || (!other.own_share && !series.own_share)) return true;
+  }
+  return false;
+}
+
+// The window ends at the newest point, not now, so that late data still fills a short one.
+HeldPoint MeanOverWindow(const PointHistory& points, absl::Duration window, Instant not_before) {
+  double sum = 0;
+  int count = 0;
+  for (const HeldPoint& point : points.After(points.newest().time - window)) {
+    if (point.time < not_before) break;
+    sum += point.value;
+    ++count;
+  }
+  return count == 0 ? points.newest() : HeldPoint{points.newest().time, sum / count};
+}
+
+}  // namespace
+
+Sampler::Sampler(const Plan& plan, const World& world, Trace* trace)
+    : plan_(plan), world_(world), trace_(trace) {}
+
+std::vector<SeriesRow> Sampler::RowsInScope() const {
+  const Metric& metric = *plan_.metric;
+  const bool whole_cluster = !metric.IsNamespaced() || plan_.crosses_namespaces;
+  std::vector<SeriesRow> rows;
+  for (const auto& source : world_.sources) {
+    const SeriesTable& table = *source->FeedOf(metric).series;
+    AppendRows(*source, whole_cluster ? table.All() : table.InNamespace(plan_.namespace_name),
+               rows);
+    // A user's series with no namespace is served in all.
+    if (metric.scope == Scope::kNamespace && !whole_cluster && !plan_.namespace_name.empty()) {
+      AppendRows(*source, table.InNamespace(""), rows);
+    }
+  }
+  if (world_.cluster == nullptr || metric.device_feed.empty()) return rows;
+  for (const auto& [name, view] : world_.cluster->namespaces) {
+    if (!whole_cluster && name != plan_.namespace_name) continue;
+    for (const NamespaceView::PodEntry& entry : view->pods()) AppendSharedGpu(name, entry, rows);
+  }
+  return rows;
+}
+
+void Sampler::AppendRowsOfPod(std::string_view pod, std::vector<SeriesRow>& rows) const {
+  const size_t others = rows.size();
+  for (const auto& source : world_.sources) {
+    const SeriesTable& table = *source->FeedOf(*plan_.metric).series;
+    AppendRows(*source, table.OfPod(plan_.namespace_name, pod), rows);
+  }
+  if (world_.cluster == nullptr || plan_.metric->device_feed.empty()) return;
+  const auto is_fresh = [&](const SeriesRow& row) {
+    return world_.now.instant - row.points->newest().time <= row.source->max_age;
+  };
+  if (std::ranges::any_of(std::span(rows).subspan(others), is_fresh)) return;
+  if (const auto* entry = world_.cluster->Namespace(plan_.namespace_name).FindPod(pod)) {
+    AppendSharedGpu(plan_.namespace_name, *entry, rows);
+  }
+}
+
+// Sources name at most one of the pods that share a GPU, unless the exporter is told to name all.
+// Where the node has only one GPU, the others must be on it too.
+void Sampler::AppendSharedGpu(const std::string& namespace_name,
+                              const NamespaceView::PodEntry& entry,
+                              std::vector<SeriesRow>& rows) const {
+  const Pod& pod = *entry.pod;
+  if (!pod.gpu_container) return;
+  const Node* node = world_.cluster->FindNode(pod.node);
+  if (node == nullptr || !node->SharesGpus()) return;
+  const auto has_own_row = [&](const auto& source) {
+    return std::ranges::any_of(
+        source->FeedOf(*plan_.metric).series->OfPod(namespace_name, pod.name),
+        [&](const HeldSeries& own) {
+          return world_.now.instant - own.points.newest().time <= source->max_age;
+        });
+  };
+  if (std::ranges::any_of(world_.sources, has_own_row)) return;
+  for (const auto& source : world_.sources) {
+    const Feed* of_nodes = source->Find(plan_.metric->device_feed);
+    if (of_nodes == nullptr) continue;
+    const auto devices = of_nodes->series->OfNode(pod.node);
+    if (devices.size() != 1) continue;
+    Series& series = borrowed_.emplace_back(*devices.front().labels);
+    series.namespace_name = namespace_name;
+    series.pod = pod.name;
+    series.container = pod.containers.at(*pod.gpu_container);
+    rows.push_back({source.get(), plan_.metric, &series, world_.cluster.get(), &entry,
+                    &devices.front().points});
+  }
+}
+
+void Sampler::AppendRows(const SourceSnapshot& source, std::span<const HeldSeries> series,
+                         std::vector<SeriesRow>& rows) const {
+  const ClusterView* cluster = world_.cluster.get();
+  for (const auto& [labels, points] : series) {
+    const NamespaceView::PodEntry* pod =
+        cluster == nullptr ? nullptr
+                           : cluster->Namespace(labels->namespace_name).FindPod(labels->pod);
+    rows.push_back({&source, plan_.metric, labels.get(), cluster, pod, &points});
+  }
+}
+
+std::string_view Sampler::WhyGone(const SeriesRow& row) const {
+  const ClusterView* cluster = row.cluster;
+  if (cluster == nullptr) return "";
+  if (!plan_.metric->IsPerPod()) {
+    if (plan_.metric->scope != Scope::kNode || row.series->node_is_host_name) return "";
+    const bool nodes_known =
+        !cluster->nodes->empty() && cluster->nodes_health.At(world_.now.instant).ok();
+    return nodes_known && cluster->FindNode(row.series->node) == nullptr ? "its node is deleted"
+                                                                         : "";
+  }
+  if (row.pod == nullptr) return "its pod is deleted";
+  const Pod& pod = *row.pod->pod;
+  if (pod.terminating) return "its pod is terminating";
+  if (pod.phase == Pod::Phase::kFinished) return "its pod has finished";
+  if (row.points->newest().time < pod.created) return "it is from an earlier pod of that name";
+  return "";
+}
+
+bool Sampler::Sample(SeriesRow& row, Instant not_before, Instant window_start) {
+  const auto refuse = [&](std::string_view reason) {
+    LeaveOut(row, reason);
+    return false;
+  };
+  if (const std::string_view gone = WhyGone(row); !gone.empty()) return refuse(gone);
+  const auto accepts = [&](const Filter& filter) { return Accepts(filter, row); };
+  if (!std::ranges::all_of(plan_.filters, accepts)) return refuse("the selector excludes it");
+
+  const HeldPoint& newest = row.points->newest();
+  if (world_.now.instant - newest.time > row.source->max_age) {
+    newest_stale_ = std::max(newest_stale_, newest.time);
+    return refuse("it is older than maxAge");
+  }
+  if (newest.time < not_before) return refuse("it is from too soon after its pod was Ready");
+
+  row.sample = newest;
+  if (plan_.window == absl::ZeroDuration()) return true;
+  if (row.pod != nullptr) window_start = std::max(window_start, row.pod->pod->created);
+  row.sample = MeanOverWindow(*row.points, plan_.window, window_start);
+  longest_series_ = std::max(longest_series_, TimeCovered(*row.points, row.source->interval));
+  return true;
+}
+
+void Sampler::LeaveOut(const SeriesRow& row, std::string_view reason) {
+  Record(row, row.points->newest(), reason);
+}
+
+void Sampler::CountEachGpuOnce(std::vector<SeriesRow>& rows) {
+  if (rows.size() == 1) {
+    Record(rows[0], rows[0].sample, "");
+    return;
+  }
+  // A GPU's instances come before it, and fresher rows before older ones.
+  std::ranges::stable_sort(rows, [](const SeriesRow& a, const SeriesRow& b) {
+    return std::tuple(a.series->PhysicalGpu(), std::string_view(b.series->gpu), b.sample.time) <
+           std::tuple(b.series->PhysicalGpu(), std::string_view(a.series->gpu), a.sample.time);
+  });
+  std::vector<SeriesRow> counted;
+  for (const SeriesRow& row : rows) {
+    const bool repeat = IsCounted(*row.series, counted);
+    Record(row, row.sample, repeat ? "another row reports the same GPU" : "");
+    if (!repeat) counted.push_back(row);
+  }
+  rows = std::move(counted);
+}
+
+absl::Status Sampler::CheckWindow() const { return CheckWindowHeld(plan_.window, longest_series_); }
+
+std::vector<std::string> Sampler::SourceFailures() const {
+  std::vector<std::string> failures;
+  for (const auto& source : world_.sources) {
+    const absl::Status& status = source->FeedOf(*plan_.metric).status;
+    if (status.ok() || !plan_.Admits(Field::kSource, source->name)) continue;
+    failures.push_back(fmt::format("source {}: {}", source->name, MessageOf(status)));
+  }
+  return failures;
+}
+
+void Sampler::Record(const SeriesRow& row, HeldPoint sample, std::string_view left_out) {
+  if (trace_ == nullptr) return;
+  trace_->rows.push_back({row.source->name, *row.series, sample.AsSeen(world_.now), left_out});
+}
+
+HeldPoint SampleOfPod(const Metric& metric, std::span<const SeriesRow> rows) {
+  HeldPoint sample = MeanOf(rows);
+  if (!metric.adds_series) return sample;
+  sample.value *= static_cast<double>(rows.size());
+  if (metric.IsPercentage()) sample.value = std::min(sample.value, 100.0);
+  return sample;
+}
+
+HeldPoint MeanOf(std::span<const SeriesRow> rows) {
+  INVARIANT(!rows.empty());
+  HeldPoint mean{Instant::InfiniteFuture()};
+  for (const SeriesRow& row : rows) {
+    mean.time = std::min(mean.time, row.sample.time);
+    mean.value += row.sample.value;
+  }
+  mean.value /= static_cast<double>(rows.size());
+  return mean;
+}
+
+}  // namespace usage_adapter

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <list>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "query/plan.h"
+#include "snapshots/world.h"
+
+namespace usage_adapter {
+
+// A series, joined with what the cluster knows of it. It points into a World.
+struct SeriesRow {
+  const SourceSnapshot* source = nullptr;
+  const Metric* metric = nullptr;
+  const Series* series = nullptr;
+  // Null where there is no cluster.
+  const ClusterView* cluster = nullptr;
+  // Null too for a node's series, and for a pod that is gone.
+  const NamespaceView::PodEntry* pod = nullptr;
+  const PointHistory* points = nullptr;
+  HeldPoint sample{};
+};
+
+// A row has none if the key's value is unknown, and several where workloads' selectors overlap.
+std::vector<std::string_view> ValuesOf(const SelectorKey& key, const SeriesRow& row);
+bool Accepts(const Filter& filter, const SeriesRow& row);
+
+// Decides, for one request, which series count and what each one's sample is. Every row that it is
+// offered ends up in the trace, counted or with the reason why not.
+class Sampler {
+ public:
+  // `trace` may be null.
+  Sampler(const Plan& plan, const World& world, Trace* trace);
+
+  const Plan& plan() const { return plan_; }
+  const World& world() const { return world_; }
+  // Null unless the caller wants one.
+  Trace* trace() const { return trace_; }
+
+  // Every row that the request may read.
+  std::vector<SeriesRow> RowsInScope() const;
+  void AppendRowsOfPod(std::string_view pod, std::vector<SeriesRow>& rows) const;
+
+  // Why a row's pod or node no longer counts, or "".
+  std::string_view WhyGone(const SeriesRow& row) const;
+
+  // Fills in the row's sample. False if it does not count, as when it has no point at or after
+  // `not_before`. A window reaches back no further than `window_start`.
+  bool Sample(SeriesRow& row, Instant not_before = Instant::InfinitePast(),
+              Instant window_start = Instant::InfinitePast());
+  void LeaveOut(const SeriesRow& row, std::string_view reason);
+  // Keeps and counts the freshest row of each GPU, and each pod's own share of it.
+  void CountEachGpuOnce(std::vector<SeriesRow>& rows);
+
+  // An error if the sampled series are all shorter than the window.
+  absl::Status CheckWindow() const;
+  // The newest point among the selected rows that were too old, or InfinitePast.
+  Instant newest_stale() const { return newest_stale_; }
+  // What is wrong with the sources that the plan reads.
+  std::vector<std::string> SourceFailures() const;
+
+ private:
+  void AppendRows(const SourceSnapshot& source, std::span<const HeldSeries> series,
+                  std::vector<SeriesRow>& rows) const;
+  void AppendSharedGpu(const std::string& namespace_name, const NamespaceView::PodEntry& entry,
+                       std::vector<SeriesRow>& rows) const;
+  void Record(const SeriesRow& row, HeldPoint sample, std::string_view left_out);
+
+  const Plan& plan_;
+  const World& world_;
+  Trace* trace_;
+  // What AppendSharedGpu() has made, for rows to point to.
+  mutable std::list<Series> borrowed_;
+  absl::Duration longest_series_;
+  Instant newest_stale_ = Instant::InfinitePast();
+};
+
+// The mean of the rows' samples, at the time of the oldest. `rows` is not empty.
+HeldPoint MeanOf(std::span<const SeriesRow> rows);
+
+// The same for one pod's rows, except that counts are added.
+HeldPoint SampleOfPod(const Metric& metric, std::span<const SeriesRow> rows);
+
+// What the selected series measure, with nothing filled in: one item, or one for each value of
+// `by`.
+absl::StatusOr<Answer> PlainAnswer(Sampler& sampler);
+
+// A 503 if a source is failing or its samples have grown old; otherwise OK. `subject` is what has
+// no sample, such as "Deployment/web".
+absl::Status BlameSources(const Sampler& sampler, std::string_view subject);
+
+// A 400 for a key that none of a user's series has. Only the data can show that.
+absl::Status CheckResultLabels(const Sampler& sampler);
+
+// For a plain answer: the sources' fault, or else a 404 that says what exists.
+absl::Status ExplainNoData(const Sampler& sampler);
+
+}  // namespace usage_adapter
