@@ -53,7 +53,7 @@ struct ErrorMaker {
   absl::Status Make(const std::string& message) const;
   constexpr ErrorMaker Because(Reason why) const { return {code, why}; }
 
-  absl::StatusCode code;
+  absl::StatusCode code = absl::StatusCode::kUnknown;
   Reason reason = Reason::kOther;
 };
 

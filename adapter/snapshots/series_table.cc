@@ -128,9 +128,10 @@ SeriesTable SeriesTable::Updated(SeriesReading reading, Moment now,
                                  absl::Duration retention) const {
   SeriesTable next;
   next.dropped_ = reading.dropped;
+  std::vector<Series> all = std::move(reading.series);
   std::vector<Series*> read;
-  read.reserve(reading.series.size());
-  for (Series& series : reading.series) {
+  read.reserve(all.size());
+  for (Series& series : all) {
     next.dropped_ += static_cast<int64_t>(std::erase_if(series.points, [&](const Point& point) {
       const bool possible = point.value >= 0 && point.value <= reading.most;  // NaN is neither.
       return !possible || point.time > now.wall + kClockSkew;

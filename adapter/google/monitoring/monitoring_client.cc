@@ -1,8 +1,11 @@
 #include "google/monitoring/monitoring_client.h"
 
+#include <algorithm>
+#include <cmath>
 #include <mutex>
 
 #include <google/monitoring/v3/metric_service.grpc.pb.h>
+#include <google/monitoring/v3/metric_service.pb.h>
 #include <grpc/grpc.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
@@ -120,6 +123,24 @@ absl::Status Explain(const grpc::Status& status, const MonitoringEndpoint& endpo
   }
 }
 
+template <typename Labelled>
+SeriesLabels SortedLabels(const Labelled& labelled) {
+  SeriesLabels labels(labelled.labels().begin(), labelled.labels().end());
+  std::ranges::sort(labels);
+  return labels;
+}
+
+Point DecodePoint(const google::monitoring::v3::Point& point) {
+  if (!point.interval().has_end_time()) return {absl::InfinitePast(), NAN};
+  const google::protobuf::Timestamp& end = point.interval().end_time();
+  Point decoded{absl::FromUnixSeconds(end.seconds()) + absl::Nanoseconds(end.nanos()), NAN};
+  if (point.value().has_int64_value()) {
+    decoded.value = static_cast<double>(point.value().int64_value());
+  }
+  if (point.value().has_double_value()) decoded.value = point.value().double_value();
+  return decoded;
+}
+
 }  // namespace
 
 absl::Status ReadPage(const api::ListTimeSeriesResponse& page,
@@ -229,6 +250,30 @@ absl::Status MonitoringClient::Call(const std::string& project, const std::strin
   }
   if (status.error_code() == grpc::UNAUTHENTICATED) listener_.on_refusal();
   return status.ok() ? absl::OkStatus() : Explain(status, endpoint_, project);
+}
+
+MonitoredSeries MonitoredSeries::From(const google::monitoring::v3::TimeSeries& series) {
+  MonitoredSeries decoded{.type = series.metric().type(),
+                          .resource_type = series.resource().type(),
+                          .metric_labels = SortedLabels(series.metric()),
+                          .resource_labels = SortedLabels(series.resource())};
+  if (series.points().empty()) return decoded;
+  decoded.points.resize(static_cast<size_t>(series.points_size()));
+  std::ranges::transform(series.points(), decoded.points.begin(), DecodePoint);
+  const google::monitoring::v3::TypedValue& newest = series.points(0).value();
+  if (newest.has_int64_value()) decoded.integer = newest.int64_value();
+  if (newest.has_bool_value()) decoded.other_type = "BOOL";
+  if (newest.has_string_value()) decoded.other_type = "STRING";
+  if (newest.has_distribution_value()) decoded.other_type = "DISTRIBUTION";
+  return decoded;
+}
+
+SeriesLabels MonitoredSeries::BareLabels() const {
+  SeriesLabels labels = metric_labels;
+  for (const auto& label : resource_labels) {
+    if (FirstLabel(metric_labels, {label.first}).empty()) labels.push_back(label);
+  }
+  return labels;
 }
 
 }  // namespace usage_adapter

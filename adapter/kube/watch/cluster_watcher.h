@@ -17,7 +17,7 @@
 #include "kube/watch/list_watch.h"
 #include "kube/watch/scale_reader.h"
 #include "model/catalogue.h"
-#include "snapshots/cluster_state.h"
+#include "snapshots/cluster_view.h"
 
 namespace usage_adapter {
 
