@@ -1,5 +1,4 @@
-#include "snapshots/cluster_state.h"
-
+#include "snapshots/cluster_view.h"
 #include "support/matchers.h"
 
 namespace usage_adapter {

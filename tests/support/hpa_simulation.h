@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "snapshots/cluster_state.h"
+#include "snapshots/cluster_view.h"
 #include "support/asking.h"
 
 namespace usage_adapter {
