@@ -102,10 +102,28 @@ Labels DecodeScrapeAnnotations(Json annotations) {
   return Labels(kept);
 }
 
+bool IsSidecar(Json init_container) { return init_container["restartPolicy"].String() == "Always"; }
+
+void DecodeRuns(Json pod, Pod& decoded) {
+  std::vector<Json> statuses = pod["status"]["containerStatuses"].Items();
+  for (const Json container : pod["spec"]["initContainers"].Items()) {
+    for (const Json status : pod["status"]["initContainerStatuses"].Items()) {
+      if (IsSidecar(container) && status["name"].String() == container["name"].String())
+        statuses.push_back(status);
+    }
+  }
+  for (const Json status : statuses) {
+    decoded.restarts += status["restartCount"].Integer().value_or(0);
+    decoded.containers_started =
+        std::max(decoded.containers_started, TimeOf(status["state"]["running"]["startedAt"]));
+  }
+}
+
 void DecodeContainers(Json spec, Pod& pod) {
   for (const char* list : {"containers", "initContainers"}) {
     for (const Json container : spec[list].Items()) {
-      if (!pod.gpu_container && RequestsGpu(container)) {
+      const bool runs_on = list == std::string_view("containers") || IsSidecar(container);
+      if (!pod.gpu_container && runs_on && RequestsGpu(container)) {
         pod.gpu_container = static_cast<uint16_t>(pod.containers.size());
       }
       pod.containers.emplace_back(container["name"].String());
@@ -173,6 +191,11 @@ std::vector<std::string_view> PodFields() {
                                           "spec.containers.resources.limits",
                                           "spec.initContainers.name",
                                           "spec.initContainers.ports",
+                                          "spec.initContainers.restartPolicy",
+                                          "spec.initContainers.resources.limits",
+                                          "status.initContainerStatuses.name",
+                                          "status.initContainerStatuses.restartCount",
+                                          "status.initContainerStatuses.state.running",
                                           "status.phase",
                                           "status.podIP",
                                           "status.conditions",
@@ -201,11 +224,7 @@ Pod DecodePod(Json pod, const Moment& now) {
     decoded.controller_name = owner["name"].String();
   }
   DecodeContainers(pod["spec"], decoded);
-  for (const Json container : status["containerStatuses"].Items()) {
-    decoded.restarts += container["restartCount"].Integer().value_or(0);
-    decoded.containers_started =
-        std::max(decoded.containers_started, TimeOf(container["state"]["running"]["startedAt"]));
-  }
+  DecodeRuns(pod, decoded);
   DecodeConditions(status["conditions"], now, decoded);
   return decoded;
 }

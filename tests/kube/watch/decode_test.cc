@@ -133,5 +133,18 @@ TEST(DecodeTest, AnHpaKeepsItsPodsAndObjectMetricsAndItsWholeBehavior) {
             (ScalingRules{.select = ScalingRules::Select::kDisabled, .tolerance = 0.2}));
 }
 
+TEST(DecodeTest, ANativeSidecarIsAContainerLikeAnyOtherAndAnInitContainerIsNot) {
+  const Pod pod = PodOf(R"({
+    "spec": {"containers": [{"name": "proxy"}], "initContainers": [
+      {"name": "warm", "resources": {"limits": {"nvidia.com/gpu": "1"}}},
+      {"name": "model", "restartPolicy": "Always", "resources": {"limits": {"nvidia.com/gpu": "1"}}}]},
+    "status": {"initContainerStatuses": [
+      {"name": "warm", "restartCount": 5},
+      {"name": "model", "restartCount": 2, "state": {"running": {"startedAt": "2027-01-15T08:30:00Z"}}}]}})");
+  EXPECT_EQ(pod.containers.at(pod.gpu_container.value_or(0)), "model");
+  EXPECT_EQ(pod.restarts, 2);
+  EXPECT_EQ(pod.containers_started, At("08:30"));
+}
+
 }  // namespace
 }  // namespace usage_adapter
