@@ -43,8 +43,12 @@ void ListWatch::Run(const std::stop_token& stop) {
 
 absl::Status ListWatch::Step(const std::stop_token& stop) {
   const bool listing = version_.empty();
+  const Instant began = clock_.Now();
   absl::Status outcome = listing ? List(stop) : Watch(stop);
-  if (absl::IsOutOfRange(outcome)) version_.clear();
+  // A watch that the server never ended may have been deaf, and so may the next.
+  const bool overran =
+      !listing && !outcome.ok() && clock_.Now() - began >= absl::Seconds(kWatchSeconds);
+  if (overran || absl::IsOutOfRange(outcome)) version_.clear();
   Report(outcome.ok() && !listing ? Unavailable("the watch is reconnecting") : outcome);
   return outcome;
 }

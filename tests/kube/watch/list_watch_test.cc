@@ -112,5 +112,18 @@ TEST_F(ListWatchTest, AReopenedWatchIsHealthyOnlyOnceItHasLasted) {
   EXPECT_THAT(healthy, ElementsAre(false, true));
 }
 
+TEST_F(ListWatchTest, AWatchThatOverranItsTimeoutIsFollowedByAList) {
+  api.get = [](const std::string&) { return FakeKubeApi::List(Object("a")); };
+  ASSERT_TRUE(IsOk(watch.Step({})));
+  api.watch = [this](const std::string&, const KubeApi::WatchHandler&) {
+    clock.Advance(absl::Minutes(1));
+    return Unavailable("timed out");
+  };
+  EXPECT_FALSE(watch.Step({}).ok());
+  api.get = [](const std::string&) { return FakeKubeApi::List(""); };
+  EXPECT_TRUE(IsOk(watch.Step({})));
+  EXPECT_THAT(objects, IsEmpty());
+}
+
 }  // namespace
 }  // namespace usage_adapter
