@@ -24,7 +24,7 @@ ClusterWatcher::ClusterWatcher(const Clock& clock, KubeApi& api, WatchOptions op
     : clock_(clock),
       api_(api),
       options_(std::move(options)),
-      scale_reader_(api),
+
       shared_{{clock.Now(), options_.history}} {
   Follow("/api/v1", "pods", PodFields(), [this](Shared& shared, const ObjectKey& key, Json pod) {
     shared.state.SetPod(key, IfExists(DecodePod, pod, clock_.Read()));
@@ -81,7 +81,8 @@ void ClusterWatcher::Start() {
   }
   threads_.emplace_back([this](const std::stop_token& stop) { PublishChanges(stop); });
   threads_.emplace_back([this](const std::stop_token& stop) {
-    while (SleepFor(kScaleInterval, stop)) PollScales(stop);
+    ScalePoller poller(clock_, api_, std::bind_front(&ClusterWatcher::SetScale, this));
+    while (SleepFor(kScaleInterval, stop)) poller.Tick(TargetsToPoll());
   });
 }
 
@@ -91,7 +92,10 @@ absl::Status ClusterWatcher::ListOnce() {
     const bool is_nodes = &watch == &watches_.back();
     if (!is_nodes) RETURN_IF_ERROR(outcome);
   }
-  PollScales({});
+  ScaleReader reader(api_);
+  for (const auto& [name, targets] : TargetsToPoll()) {
+    for (const WorkloadRef& ref : targets) SetScale(name, ref, reader.Read(name, ref, {}));
+  }
   MutexLock lock(mutex_);
   view_.Set(MakeView());
   return absl::OkStatus();
@@ -113,22 +117,17 @@ void ClusterWatcher::SetHpa(Shared& shared, const ObjectKey& key, Json object) c
   shared.state.SetHpa(key, std::move(hpa));
 }
 
-void ClusterWatcher::PollScales(const std::stop_token& stop) {
-  std::set<ScaleKey> wanted;
-  {
-    MutexLock lock(mutex_);
-    for (const auto& [hpa, target] : shared_.targets_to_poll)
-      wanted.emplace(hpa.namespace_name, target);
-  }
-  for (const ScaleKey& key : std::exchange(polled_, wanted)) {
-    if (!wanted.contains(key)) {
-      Change([&](Shared& shared) { shared.state.SetScale(key.first, key.second, std::nullopt); });
-    }
-  }
-  for (const ScaleKey& key : wanted) {
-    const absl::StatusOr<Scale> scale = scale_reader_.Read(key.first, key.second, stop);
-    Change([&](Shared& shared) { shared.state.SetScale(key.first, key.second, scale); });
-  }
+ScalePoller::Targets ClusterWatcher::TargetsToPoll() {
+  ScalePoller::Targets targets;
+  MutexLock lock(mutex_);
+  for (const auto& [hpa, target] : shared_.targets_to_poll)
+    targets[hpa.namespace_name].insert(target);
+  return targets;
+}
+
+void ClusterWatcher::SetScale(const std::string& namespace_name, const WorkloadRef& ref,
+                              const std::optional<absl::StatusOr<Scale>>& scale) {
+  Change([&](Shared& shared) { shared.state.SetScale(namespace_name, ref, scale); });
 }
 
 // The first change after a lull is published at once, because the HPA may be about to ask. The rest

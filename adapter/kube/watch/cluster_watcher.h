@@ -47,8 +47,6 @@ class ClusterWatcher {
   const Published<ClusterView>& view() const { return view_; }
 
  private:
-  using ScaleKey = std::pair<std::string, WorkloadRef>;
-
   // What the threads have in common.
   struct Shared {
     ClusterState state;
@@ -65,7 +63,9 @@ class ClusterWatcher {
   // Makes `change` under the lock, and has it published.
   void Change(const std::function<void(Shared&)>& change);
   void SetHpa(Shared& shared, const ObjectKey& key, Json object) const;
-  void PollScales(const std::stop_token& stop);
+  ScalePoller::Targets TargetsToPoll();
+  void SetScale(const std::string& namespace_name, const WorkloadRef& ref,
+                const std::optional<absl::StatusOr<Scale>>& scale);
   void PublishChanges(const std::stop_token& stop);
   ClusterView MakeView() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
@@ -73,8 +73,7 @@ class ClusterWatcher {
   KubeApi& api_;
   const WatchOptions options_;
   std::list<ListWatch> watches_;
-  ScaleReader scale_reader_;
-  std::set<ScaleKey> polled_;
+
   Published<ClusterView> view_;
 
   Mutex mutex_;
