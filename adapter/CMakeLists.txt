@@ -39,6 +39,7 @@ adapter_library(model PURE USES base)
 adapter_library(snapshots PURE USES model)
 adapter_library(query PURE USES snapshots)
 adapter_library(hpa PURE USES query)
+adapter_library(simulate PURE USES hpa)
 
 adapter_library(os USES base)
 adapter_library(telemetry USES os PRIVATE spdlog::spdlog PkgConfig::prometheus)

@@ -4,7 +4,7 @@ find_package(GTest 1.12 REQUIRED CONFIG)
 add_compile_options(-O0)
 add_custom_target(unit-tests)
 
-add_library(test_support STATIC support/fleet.cc support/hpa_simulation.cc support/loopback.cc
+add_library(test_support STATIC support/fleet.cc support/loopback.cc
             support/temp_folder.cc support/yarn_rig.cc)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC hpa http_server sources_poller sources_yarn
@@ -29,9 +29,9 @@ set_source_files_properties(support/tsan_suppressions.cc PROPERTIES SKIP_UNITY_B
 # The first has no threads, and Debian does not build the second's gRPC for ThreadSanitizer.
 if(NOT USAGE_ADAPTER_TSAN)
   unit_tests(pure_tests
-             FOLDERS model snapshots query hpa config sources/common sources/dcgm sources/prometheus
-                     sources/gridengine report check
-             LIBRARIES check report sources_dcgm sources_prometheus sources_gridengine)
+             FOLDERS model snapshots query hpa simulate config sources/common sources/dcgm
+                     sources/prometheus sources/gridengine report check
+             LIBRARIES check report simulate sources_dcgm sources_prometheus sources_gridengine)
   add_subdirectory(fuzz)
   unit_tests(grpc_tests FOLDERS google sources/cloud_monitoring passthrough api app fuzz
              LIBRARIES app fuzz_targets)

@@ -14,7 +14,7 @@ constexpr const char* kReasonPayload = "reason";
 constexpr auto kReasonNames = std::to_array<std::string_view>(
     {"", "UnknownMetric", "NotPassedThrough", "OtherNamespace", "BadTarget", "NoSource",
      "SourceFailing", "Stale", "ClusterNotCurrent", "NoReadyPod", "NoWarmSample", "Unsettled",
-     "ReviewFailed", "ResourceVersionTooLarge"});
+     "NoSample", "ReviewFailed", "ResourceVersionTooLarge"});
 static_assert(kReasonNames.size() == static_cast<size_t>(Reason::kResourceVersionTooLarge) + 1);
 
 }  // namespace

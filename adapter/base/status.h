@@ -30,9 +30,12 @@ enum class Reason {
   kSourceFailing,
   kStale,
   kClusterNotCurrent,
+  // These three are waits: nothing is wrong, and the HPA has only to hold.
   kNoReadyPod,
   kNoWarmSample,
   kUnsettled,
+  // This one is not.
+  kNoSample,
   kReviewFailed,
   // The API server gives this one.
   kResourceVersionTooLarge,

@@ -14,10 +14,21 @@ bool RunningAdapterHas(const ClusterReader& cluster, const MetricRequest& reques
 }
 
 void CheckScaledObjects(const ClusterReader& cluster, const std::string& namespace_name,
-                        const HpaContext& context, Diagnosis& diagnosis) {
+                        const std::vector<Manifest>& hpas, const HpaContext& context,
+                        Diagnosis& diagnosis) {
   const absl::StatusOr<std::vector<Manifest>> found = cluster.ScaledObjects(namespace_name);
   if (found.ok()) {
-    for (const Manifest& object : *found) CheckScaledObject(object, context, diagnosis);
+    std::map<ObjectKey, Hpa> by_owner;
+    for (const Manifest& manifest : hpas) {
+      const Hpa hpa = ModelOf(manifest);
+      by_owner[{TextAt(manifest, "metadata.namespace"), hpa.scaled_object}] = hpa;
+    }
+    for (const Manifest& object : *found) {
+      const auto owned =
+          by_owner.find({TextAt(object, "metadata.namespace"), TextAt(object, "metadata.name")});
+      CheckScaledObject(object, owned == by_owner.end() ? nullptr : &owned->second, context,
+                        diagnosis);
+    }
   } else if (!absl::IsNotFound(found.status())) {
     diagnosis.notes.push_back(
         fmt::format("ScaledObjects were not checked: {}.", MessageOf(found.status())));
@@ -37,7 +48,8 @@ absl::Status DiagnoseFile(const std::string& text, const std::string& path,
     diagnosis.notes.push_back(path + " holds no HorizontalPodAutoscaler or ScaledObject.");
   }
   CheckHpasOfFile(file.hpas, context, diagnosis);
-  for (const Manifest& object : file.scaled_objects) CheckScaledObject(object, context, diagnosis);
+  for (const Manifest& object : file.scaled_objects)
+    CheckScaledObject(object, /*owned=*/nullptr, context, diagnosis);
   std::set<std::string> corrected;
   for (const Finding& finding : std::span(diagnosis.findings).subspan(before)) {
     corrected.insert(finding.manifest);
@@ -75,7 +87,7 @@ absl::Status DiagnoseCluster(KubeApi& api, const ClusterCheckOptions& options,
     if (!context.configured && install.answers) {
       context.is_served = std::bind_front(RunningAdapterHas, cluster);
     }
-    CheckScaledObjects(cluster, options.namespace_name, context, diagnosis);
+    CheckScaledObjects(cluster, options.namespace_name, hpas, context, diagnosis);
     for (const Manifest& hpa : hpas) {
       const CheckedHpa checked = CheckHpa(hpa, context, diagnosis);
       if (install.kedas && !checked.requests.empty()) {

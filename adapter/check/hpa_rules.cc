@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "check/rules.h"
+#include "hpa/controller.h"
 
 namespace usage_adapter {
 namespace {
@@ -65,15 +66,63 @@ std::optional<HpaRequest> CheckExternal(Manifest& external, const std::string& n
   if (!asked) return std::nullopt;
   CheckAnswerShape(external, *asked, findings);
   CheckFollowsLoad(*metric, findings);
-  asked->average_value = ModelOfExternal(external).type == TargetType::kAverageValue;
+  asked->listed = ModelOfExternal(external);
   asked->sound = std::ranges::count(std::span(findings).subspan(before), Finding::Severity::kError,
                                     &Finding::severity) == 0;
   // A custom resource may well own a Deployment.
-  if (asked->bound && hpa.target.IsWatched() && !CouldSelect(asked->plan, hpa.target)) {
+  if (asked->IsOwn() && hpa.target.IsWatched() && !CouldSelect(asked->plan, hpa.target)) {
     findings.push_back(OtherWorkloadFinding(*asked));
-    asked->sound = false;
+    asked->bound = asked->sound = false;
   }
   return asked;
+}
+
+void CheckCanWake(const CheckedHpa& checked, std::vector<Finding>& findings) {
+  const Hpa& hpa = checked.hpa;
+  if (hpa.min_replicas > 0 || checked.requests.empty()) return;
+  constexpr const char* kStaysAtZero = "Once it has scaled the workload to zero, it stays there.";
+  const auto per_pod = std::ranges::count_if(checked.requests,
+                                             [](const HpaRequest& asked) { return asked.IsOwn(); });
+  const auto of_pods = std::ranges::count(hpa.metrics, MetricType::kPods, &HpaMetric::source);
+  if (per_pod + of_pods == std::ssize(hpa.metrics)) {
+    findings.push_back(
+        {"cannot-wake", "minReplicas is 0, but its metrics are measured on its own pods.",
+         kStaysAtZero,
+         "write minReplicas: 1, or add a metric of the waiting work, such as queue_pending_mb"});
+  } else if (Controller().Limit(hpa, 0, 1, {}) == 0) {
+    findings.push_back({"cannot-wake",
+                        "minReplicas is 0, but behavior.scaleUp allows no step from 0.",
+                        kStaysAtZero, "add a scaleUp policy of type Pods"});
+  }
+}
+
+// Reports each request of `checked` that clashes with another HPA's, and adds its term to it.
+void CheckClashes(CheckedHpa& checked, const std::vector<CheckedHpa>& all,
+                  std::vector<Finding>& findings) {
+  for (const HpaRequest& asked : checked.requests) {
+    const auto clashes = [&](const CheckedHpa& other) {
+      return &other != &checked && other.namespace_name == checked.namespace_name &&
+             std::ranges::any_of(other.requests, [&](const HpaRequest& theirs) {
+               return theirs.bound && theirs.name == asked.name &&
+                      theirs.plan.selector == asked.plan.selector &&
+                      Clash(*asked.plan.metric, {&checked.hpa, &asked.listed},
+                            {&other.hpa, &theirs.listed});
+             });
+    };
+    const auto other = asked.bound ? std::ranges::find_if(all, clashes) : all.end();
+    // A manifest of the same name replaces this one, as in another environment.
+    if (other == all.end() || other->hpa.name == checked.hpa.name) continue;
+    const Requirement term = TermFor(asked.plan, checked.hpa);
+    Manifest& metric = checked.corrected["spec"]["metrics"][asked.index]["external"]["metric"];
+    if (!At(metric, "selector").is_object()) metric["selector"] = Manifest::object();
+    metric["selector"]["matchLabels"][term.key] = term.values[0];
+    findings.push_back(
+        {"same-request",
+         fmt::format("HPA {} asks for {} in the same words.", other->hpa.name, asked.name),
+         "In one namespace, the adapter cannot tell whose pods to count, and answers neither.",
+         fmt::format("add matchLabels: {{{}: {}}} to its metric's selector", term.key,
+                     term.values[0])});
+  }
 }
 
 }  // namespace
@@ -112,15 +161,16 @@ std::string SubjectOf(std::string_view kind, const Manifest& object, const HpaCo
 }
 
 Finding OtherWorkloadFinding(const HpaRequest& asked) {
+  const bool average = asked.listed.type == TargetType::kAverageValue;
   return {"other-workload",
           fmt::format("its selector, \"{}\", does not bind to its own pods.",
                       asked.plan.selector.ToString()),
-          asked.average_value ? "It gets the plain mean of the selected GPUs, which AverageValue "
-                                "divides again, so it scales down under load."
-                              : "It scales on the plain mean of the selected GPUs, which its own "
-                                "replicas may not change.",
+          average ? "It gets the plain mean of the selected GPUs, which AverageValue "
+                    "divides again, so it scales down under load."
+                  : "It scales on the plain mean of the selected GPUs, which its own "
+                    "replicas may not change.",
           "select the HPA's own workload, or remove the selector",
-          asked.average_value ? Finding::Severity::kError : Finding::Severity::kWarning};
+          average ? Finding::Severity::kError : Finding::Severity::kWarning};
 }
 
 CheckedHpa CheckHpa(const Manifest& written, const HpaContext& context, Diagnosis& diagnosis) {
@@ -145,9 +195,12 @@ CheckedHpa CheckHpa(const Manifest& written, const HpaContext& context, Diagnosi
     if (TextAt(entry, "external.metric.name").empty()) continue;
     if (auto request = CheckExternal(entry["external"], checked.namespace_name, checked.hpa,
                                      context, findings)) {
+      request->index = i;
       checked.requests.push_back(*std::move(request));
     }
   }
+  CheckCanWake(checked, findings);
+  checked.corrected = hpa;
   for (Finding& finding : findings) {
     if (hpa != written) finding.manifest = ToApplicableYaml(hpa);
     diagnosis.Add(checked.subject, std::move(finding));
@@ -157,27 +210,22 @@ CheckedHpa CheckHpa(const Manifest& written, const HpaContext& context, Diagnosi
 
 void CheckHpasOfFile(const std::vector<Manifest>& hpas, const HpaContext& context,
                      Diagnosis& diagnosis) {
-  std::map<std::tuple<std::string, std::string, Selector>, Hpa> askers;
-  for (const Manifest& hpa : hpas) {
-    const CheckedHpa checked = CheckHpa(hpa, context, diagnosis);
-    for (const HpaRequest& asked : checked.requests) {
-      if (!asked.bound || NamesWorkload(asked.plan)) continue;
-      const Hpa& first =
-          askers.try_emplace({checked.namespace_name, asked.name, asked.plan.selector}, checked.hpa)
-              .first->second;
-      const std::string& workload = checked.hpa.target.name;
-      if (first.target.name == workload) continue;
-      diagnosis.Add(
-          checked.subject,
-          {"same-request",
-           fmt::format("HPA {} asks for {} in the same words.", first.name, asked.name),
-           "If both run in one namespace, the adapter cannot tell whose pods to count, and answers "
-           "neither.",
-           fmt::format(
-               "give each a selector for its own workload, such as matchLabels: {{deployment: {}}}",
-               workload),
-           Finding::Severity::kWarning});
+  std::vector<CheckedHpa> all;
+  std::vector<Diagnosis> of_each(hpas.size());
+  all.reserve(hpas.size());
+  for (size_t i = 0; i < hpas.size(); ++i) all.push_back(CheckHpa(hpas[i], context, of_each[i]));
+  for (size_t i = 0; i < hpas.size(); ++i) {
+    std::vector<Finding>& findings = of_each[i].findings;
+    const size_t before = findings.size();
+    CheckClashes(all[i], all, findings);
+    // One correction holds every fix.
+    const bool gained_terms = findings.size() > before;
+    for (Finding& finding : findings) {
+      if (gained_terms) finding.manifest = ToApplicableYaml(all[i].corrected);
+      diagnosis.Add(all[i].subject, std::move(finding));
     }
+    std::ranges::move(of_each[i].metrics, std::back_inserter(diagnosis.metrics));
+    ++diagnosis.hpas_checked;
   }
 }
 

@@ -29,6 +29,7 @@ std::string SubjectOf(std::string_view kind, const Manifest& object, const HpaCo
 
 // One of our metrics, as an HPA asks for it.
 struct HpaRequest {
+  bool IsOwn() const { return bound && plan.metric->signal == Signal::kOwn; }
   MetricRequest Request() const { return {plan.namespace_name, name, plan.selector.ToString()}; }
 
   Plan plan{};
@@ -36,7 +37,9 @@ struct HpaRequest {
   std::string name{};
   // It would be, for a workload that its selector matches.
   bool bound = false;
-  bool average_value = false;
+  // As the HPA lists it, and at which place among its metrics.
+  HpaMetric listed{};
+  size_t index = 0;
   // The manifest alone shows nothing wrong with it.
   bool sound = false;
 };
@@ -44,6 +47,8 @@ struct HpaRequest {
 struct CheckedHpa {
   std::string subject{};
   std::string namespace_name{};
+  // With every correction that could be made.
+  Manifest corrected{};
   Hpa hpa{};
   std::vector<HpaRequest> requests{};
 };
@@ -83,17 +88,18 @@ void RemoveTerms(Manifest& metric, const std::string& key);
 void CheckTarget(Manifest& external, const Metric* metric, double scale_up_tolerance,
                  std::vector<Finding>& findings);
 
-// Warns of a target that is valid, but cannot be what was meant.
+// Finds fault with a target that is valid, but cannot be what was meant.
 void CheckTargetMakesSense(double target, TargetFault fault, std::vector<Finding>& findings);
 
-// An HPA adds up the items that it gets, so each shape of answer suits one target type.
+// An HPA adds up the items that it gets, so each shape of plain answer suits one target type.
 void CheckAnswerShape(Manifest& external, const HpaRequest& asked, std::vector<Finding>& findings);
 
 // Lists what would become of each of the HPA's external metrics if this adapter had the APIService.
 void ListMetricsOf(const CheckedHpa& checked, const HpaContext& context, Diagnosis& diagnosis);
 
-// Judges those of a ScaledObject's triggers whose address or metric looks like ours.
-void CheckScaledObject(const Manifest& scaled_object, const HpaContext& context,
+// Judges those of a ScaledObject's triggers whose address or metric looks like ours. `owned` is
+// its HPA in the cluster, or null if that is not known.
+void CheckScaledObject(const Manifest& scaled_object, const Hpa* owned, const HpaContext& context,
                        Diagnosis& diagnosis);
 
 }  // namespace usage_adapter

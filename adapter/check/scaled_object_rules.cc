@@ -10,26 +10,76 @@ Finding Refused(const char* id, const absl::Status& refusal, const char* fix) {
   return {id, fmt::format("{}.", MessageOf(refusal)), kTriggerFails, fix};
 }
 
-void CheckTriggerShape(const Manifest& trigger, const Plan& plan, const AnswerOptions& options,
-                       std::vector<Finding>& findings) {
+bool HasFormula(const Manifest& scaled_object) {
+  return !TextAt(scaled_object, "spec.advanced.scalingModifiers.formula").empty();
+}
+
+// Under a formula the HPA lists no trigger, so each gets a plain answer, and the formula's own type
+// counts.
+void CheckTriggerShape(const Manifest& trigger, const Manifest& scaled_object, const Plan& plan,
+                       const AnswerOptions& options, std::vector<Finding>& findings) {
   const Metric& metric = *plan.metric;
-  if (!metric.IsPercentage() || IsBindable(plan, options)) return;
-  if (!plan.by.empty()) {
+  const bool formula = HasFormula(scaled_object);
+  if (!formula && IsBindable(plan, options)) return;
+  const std::string type = formula
+                               ? TextAt(scaled_object, "spec.advanced.scalingModifiers.metricType")
+                               : TextAt(trigger, "metricType");
+  if (NeedsItsHpa(plan, options)) {
+    findings.push_back(
+        {"bad-selector",
+         fmt::format("under a formula, a trigger on {} has to say how its pods are combined.",
+                     metric.name),
+         kTriggerFails,
+         "add reduce=mean to the selector, and metricType: Value to scalingModifiers"});
+  } else if (metric.IsPercentage() && !plan.by.empty()) {
     findings.push_back(
         {"bad-selector",
          fmt::format("the selector gives several items of {}, and KEDA takes one.", metric.name),
          kTriggerFails, "remove `by` from the selector, or add reduce=mean"});
-  } else if (TextAt(trigger, "metricType") != "Value") {
-    findings.push_back(
-        {"mean-under-average-value",
-         fmt::format(
-             "the trigger gives {} as one figure, and AverageValue, which is KEDA's default, "
-             "divides that by the replica count.",
-             metric.name),
-         "The HPA shows too little, and scales down under load.",
-         "write metricType: Value in the trigger"});
+  } else if (metric.IsPercentage() && type != "Value") {
+    findings.push_back({"mean-under-average-value",
+                        fmt::format("the trigger gives {} as one figure, and AverageValue, which "
+                                    "is KEDA's default, divides that by the replica count.",
+                                    metric.name),
+                        "The HPA shows too little, and scales down under load.",
+                        formula ? "write metricType: Value under scalingModifiers"
+                                : "write metricType: Value in the trigger"});
   }
 }
+
+// Judges the triggers of one ScaledObject by what its HPA lists, or would.
+class ListingCheck {
+ public:
+  explicit ListingCheck(const Hpa* owned) : owned_(owned) {}
+
+  void Add(const Manifest& trigger, const TriggerMetadata& read, const Plan& plan,
+           const AnswerOptions& options, std::vector<Finding>& findings) {
+    const auto lists_it = [&](const HpaMetric& listed) {
+      return IsScalerNameOf(listed.name, read.metric);
+    };
+    if (owned_ != nullptr && std::ranges::none_of(owned_->metrics, lists_it)) {
+      findings.push_back(
+          {"unlisted-trigger",
+           fmt::format("its HPA, {}, lacks the trigger on {}.", owned_->name, read.metric),
+           "The HPA scales by its other triggers alone, and may shrink a busy workload.",
+           "restart KEDA's operator while the adapter is up, so that it asks for the trigger "
+           "again"});
+    }
+    const bool is_value = TextAt(trigger, "metricType") == "Value";
+    if (!IsBindable(plan, options) ||
+        types_.try_emplace({plan.metric, read.target}, is_value).first->second == is_value)
+      return;
+    findings.push_back(
+        {"same-request",
+         fmt::format("two triggers on {} have the same target and different types.", read.metric),
+         kTriggerFails, "give them different targets, or the same metricType"});
+  }
+
+ private:
+  const Hpa* owned_;
+  // Whether the first trigger with each metric and target is of type Value.
+  std::map<std::pair<const Metric*, double>, bool> types_;
+};
 
 // Nothing if no more can be said of the trigger.
 std::optional<Plan> CheckTriggerRequest(const MetricRequest& request, const HpaContext& context,
@@ -74,8 +124,10 @@ void CheckReachesScaler(const Manifest& trigger, std::vector<Finding>& findings)
   }
 }
 
-std::vector<Finding> CheckTrigger(const Manifest& trigger, const std::string& namespace_name,
-                                  const HpaContext& context) {
+std::vector<Finding> CheckTrigger(const Manifest& trigger, const Manifest& scaled_object,
+                                  const HpaContext& context, ListingCheck& listing) {
+  std::string namespace_name = TextAt(scaled_object, "metadata.namespace");
+  if (namespace_name.empty()) namespace_name = "default";
   std::vector<Finding> findings;
   CheckReachesScaler(trigger, findings);
   std::map<std::string, std::string> metadata;
@@ -105,9 +157,16 @@ std::vector<Finding> CheckTrigger(const Manifest& trigger, const std::string& na
   if (const absl::Status target = read->CheckTarget(*plan->metric); !target.ok()) {
     findings.push_back(Refused("bad-target", target, "correct the trigger's target"));
   }
-  CheckTargetMakesSense(read->target, JudgeTarget(read->target, plan->metric), findings);
+  if (!HasFormula(scaled_object)) {
+    const Manifest& behavior =
+        At(scaled_object, "spec.advanced.horizontalPodAutoscalerConfig.behavior");
+    const double tolerance = ModelOf({{"spec", {{"behavior", behavior}}}}).scale_up.tolerance;
+    CheckTargetMakesSense(read->target, JudgeTarget(read->target, plan->metric, tolerance),
+                          findings);
+    listing.Add(trigger, *read, *plan, context.options, findings);
+  }
   CheckFollowsLoad(*plan->metric, findings);
-  CheckTriggerShape(trigger, *plan, context.options, findings);
+  CheckTriggerShape(trigger, scaled_object, *plan, context.options, findings);
   return findings;
 }
 
@@ -123,14 +182,13 @@ bool IsOurTrigger(const Manifest& trigger, const Catalogue& catalogue) {
 
 }  // namespace
 
-void CheckScaledObject(const Manifest& scaled_object, const HpaContext& context,
+void CheckScaledObject(const Manifest& scaled_object, const Hpa* owned, const HpaContext& context,
                        Diagnosis& diagnosis) {
   ++diagnosis.scaled_objects_checked;
-  const std::string namespace_name = TextAt(scaled_object, "metadata.namespace");
+  ListingCheck listing(owned);
   for (const Manifest& trigger : At(scaled_object, "spec.triggers")) {
     if (!IsOurTrigger(trigger, context.options.catalogue)) continue;
-    for (Finding& finding :
-         CheckTrigger(trigger, namespace_name.empty() ? "default" : namespace_name, context)) {
+    for (Finding& finding : CheckTrigger(trigger, scaled_object, context, listing)) {
       diagnosis.Add(SubjectOf("ScaledObject", scaled_object, context), std::move(finding));
     }
   }

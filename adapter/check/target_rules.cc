@@ -13,8 +13,8 @@ bool IsAverage(const Manifest& external) {
   return ModelOfExternal(external).type == TargetType::kAverageValue;
 }
 
-std::string FieldOf(const Manifest& external) {
-  return IsAverage(external) ? "averageValue" : "value";
+std::string_view FieldIn(const Manifest& external) {
+  return FieldOf(ModelOfExternal(external).type);
 }
 
 void SetTarget(Manifest& external, bool average, const std::string& amount) {
@@ -27,7 +27,7 @@ std::string AmountOf(const Manifest& external) { return ModelOfExternal(external
 std::string Retarget(Manifest& external, bool average, const std::string& amount) {
   SetTarget(external, average, amount);
   return fmt::format("write target: {{type: {}, {}: \"{}\"}}", TextAt(external, "target.type"),
-                     FieldOf(external), amount);
+                     FieldIn(external), amount);
 }
 
 void CheckType(Manifest& external, std::vector<Finding>& findings) {
@@ -50,7 +50,7 @@ void CheckType(Manifest& external, std::vector<Finding>& findings) {
   } else if (type != (average ? "AverageValue" : "Value")) {
     findings.push_back(
         {"target-type",
-         fmt::format("the target's type is \"{}\", but it sets {}.", type, FieldOf(external)),
+         fmt::format("the target's type is \"{}\", but it sets {}.", type, FieldIn(external)),
          "If the API server accepts it, the controller goes by the field and ignores the type.",
          Retarget(external, average, amount)});
   }
@@ -79,7 +79,7 @@ void CheckTarget(Manifest& external, const Metric* metric, double scale_up_toler
     refuse(
         fmt::format("the target is {}, but {} is a whole percentage{}.", text, metric->name,
                     metric->unit == Unit::kPercent ? " from 0 to 100" : ""),
-        metric->IsPerPod()
+        metric->signal != Signal::kNone
             ? "The adapter refuses to answer the HPA, which would else scale to one of its limits."
             : "The target is never met, so the HPA may scale to one of its limits and stay there.");
   } else {
@@ -96,8 +96,7 @@ void CheckTargetMakesSense(double target, TargetFault fault, std::vector<Finding
     findings.push_back(
         {"unreachable-target",
          fmt::format("the target is {}, and 100 is within the HPA's tolerance of that.", target),
-         "The HPA can never scale up.", "lower the target, to 80 for example",
-         Finding::Severity::kWarning});
+         "The HPA can never scale up.", "lower the target, to 80 for example"});
   }
 }
 

@@ -38,7 +38,8 @@ class WorkloadCheck {
 
   // Returns whether some pod has no sample, which explains a failing request.
   bool CheckSilent(const std::vector<Pod>& pods, MetricRequest request) {
-    request.selector = "by=pod";
+    // An HPA that itself asks with by=pod would get a shaped answer.
+    request.selector = "by=pod,pod";
     const absl::StatusOr<JsonDocument> list = cluster_.ReadMetric(request);
     if (!list.ok() && !absl::IsNotFound(list.status())) return false;
     std::set<std::string> reporting;
@@ -76,7 +77,7 @@ class WorkloadCheck {
     const std::string_view message = MessageOf(refusal);
     if (list.ok()) {
       const auto is_bound = [](Json item) { return item["metricLabels"]["hpa"].Exists(); };
-      if (asked.bound && std::ranges::none_of((*list)["items"].Items(), is_bound)) {
+      if (asked.IsOwn() && std::ranges::none_of((*list)["items"].Items(), is_bound)) {
         diagnosis_.Add(hpa_.subject, OtherWorkloadFinding(asked));
       }
       return;
@@ -147,7 +148,7 @@ void CheckWorkload(const ClusterReader& cluster, const CheckedHpa& checked,
   for (const HpaRequest& asked : checked.requests) {
     if (!context.can_read || !asked.sound || (asked.plan.metric->IsPerPod() && pods->empty()))
       continue;
-    check.CheckAnswer(asked, asked.bound && check.CheckSilent(*pods, asked.Request()));
+    check.CheckAnswer(asked, asked.IsOwn() && check.CheckSilent(*pods, asked.Request()));
   }
 }
 

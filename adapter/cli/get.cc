@@ -97,14 +97,15 @@ std::string AnswerTable(const Metric& metric, const Answer& answer) {
   }
   std::vector<TextRow> rows(1);
   for (const std::string& key : keys) rows[0].push_back(absl::AsciiStrToUpper(key));
-  rows[0].insert(rows[0].end(), {metric.IsPercentage() ? "PERCENT" : "VALUE", "AGE"});
+  rows[0].emplace_back(metric.IsPercentage() ? "PERCENT" : "VALUE");
+  if (!answer.hpa.empty()) rows[0].emplace_back("SENT");
+  rows[0].emplace_back("AGE");
   for (const Item& item : answer.items) {
     TextRow& row = rows.emplace_back();
     for (const std::string& key : keys) {
       row.push_back(item.labels.contains(key) ? item.labels.at(key) : "<none>");
     }
-    row.push_back(fmt::format("{}", item.value));
-    row.push_back(DescribeDuration(absl::Trunc(answer.now - item.time, absl::Seconds(1))));
+    std::ranges::move(ValueCells(answer, item), std::back_inserter(row));
   }
   return AlignColumns(std::move(rows));
 }

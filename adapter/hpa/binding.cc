@@ -1,7 +1,8 @@
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
-#include "hpa/bound.h"
+#include "hpa/steering.h"
 #include "model/quantity.h"
 
 namespace usage_adapter {
@@ -20,8 +21,6 @@ bool SelectsPod(const Plan& plan, const NamespaceView::PodEntry& entry) {
   });
 }
 
-bool IsOfBindableMetric(const Metric& metric) { return metric.IsPerPod(); }
-
 // A workload with no pods yet is judged by its name alone, so that its HPA gets an error rather
 // than a figure for other workloads' GPUs.
 bool SelectsWorkload(const Plan& plan, const NamespaceView& view, const Workload& workload) {
@@ -30,56 +29,71 @@ bool SelectsWorkload(const Plan& plan, const NamespaceView& view, const Workload
       workload.pods, [&](const Pod* pod) { return SelectsPod(plan, *view.FindPod(pod->name)); });
 }
 
-// Null if the HPA binds nothing.
-absl::StatusOr<const Workload*> BoundWorkload(const Plan& plan, const NamespaceView& view,
-                                              const Hpa& hpa, bool for_keda) {
+// Null if it does not exist.
+absl::StatusOr<const Workload*> TargetOf(const NamespaceView& view, const Hpa& hpa) {
   const Workload* workload = view.FindWorkload(hpa.target);
-
   if (workload == nullptr && !hpa.target.IsWatched()) {
-    return Unavailable("the scale of {}, the target of HPA {}, is not read yet; try again shortly",
-                       hpa.target.ToString(), hpa.name);
+    return Unavailable.Because(Reason::kClusterNotCurrent)(
+        "the scale of {}, the target of HPA {}, is not read yet; try again shortly",
+        hpa.target.ToString(), hpa.name);
   }
   if (workload == nullptr || absl::IsNotFound(workload->scale.status())) return nullptr;
-  if (!workload->scale.ok()) {
-    return Unavailable("cannot read the scale of {}, the target of HPA {}: {}",
-                       hpa.target.ToString(), hpa.name, MessageOf(workload->scale.status()));
-  }
-  if (workload->scale->spec_replicas <= 0 && !for_keda) return nullptr;
-  return SelectsWorkload(plan, view, *workload) ? workload : nullptr;
+  if (workload->scale.ok()) return workload;
+  return Unavailable("cannot read the scale of {}, the target of HPA {}: {}", hpa.target.ToString(),
+                     hpa.name, MessageOf(workload->scale.status()));
 }
 
-std::string_view FieldName(TargetType type) {
-  return type == TargetType::kValue ? "value" : "averageValue";
-}
-
-absl::StatusOr<double> TargetOf(const MetricUse& use, const Metric& metric) {
-  const double target = ParseQuantity(use.metric->target).value_or(0);
+absl::Status CheckTarget(const MetricUse& use, const Metric& metric) {
+  if (!IsInvalid(JudgeTarget(ParseQuantity(use.metric->target).value_or(0), &metric)))
+    return absl::OkStatus();
   const ErrorMaker refuse = BadRequest.Because(Reason::kBadTarget);
-  // The controller rounds a target up to thousandths.
-  if (!IsInvalid(JudgeTarget(target, &metric))) return -FloorToThousandths(-target);
   if (!metric.IsPercentage()) {
     return refuse("HPA {} needs a positive target for {}", use.hpa->name, metric.name);
   }
   return refuse(
-      "HPA {} targets {}, but {} is a percentage, so its target must be a whole number from 1 to "
-      "100. Write {}: \"{}\"",
-      use.hpa->name, use.metric->target, metric.name, FieldName(use.metric->type),
+      "HPA {} targets {}, but {} is a percentage, so its target must be a whole number{}. Write "
+      "{}: \"{}\"",
+      use.hpa->name, use.metric->target, metric.name,
+      metric.unit == Unit::kPercent ? " from 1 to 100" : "", FieldOf(use.metric->type),
       LikelyTarget(use.metric->target, &metric));
 }
 
-// A term that selects the workload's pods.
-std::string TermFor(const Workload& workload) {
-  if (workload.ref.IsDeployment()) return "deployment=" + workload.ref.name;
-  if (workload.ref.IsStatefulSet()) return "statefulset=" + workload.ref.name;
-  std::vector<Requirement> terms = workload.scale->selector.requirements();
-  for (Requirement& term : terms) term.key.insert(0, "label.");
-  return Selector(std::move(terms)).ToString();
-}
-
 struct Claim {
+  // An HPA whose target is parked or missing binds only if no other does.
+  int Dormancy() const {
+    if (workload == nullptr) return 2;
+    return workload->scale->spec_replicas > 0 ? 0 : 1;
+  }
+
   const MetricUse* use;
+  // Null if it does not exist.
   const Workload* workload;
 };
+
+// Those of the least dormancy. An HPA whose own pods the selector leaves out has no claim.
+absl::StatusOr<std::vector<Claim>> ClaimsOf(const Plan& plan, const NamespaceView& view,
+                                            std::span<const MetricUse> uses) {
+  std::vector<Claim> claims;
+  for (const MetricUse& use : uses) {
+    ASSIGN_OR_RETURN(const Workload* workload, TargetOf(view, *use.hpa));
+    if (plan.metric->signal == Signal::kPool ||
+        (workload == nullptr ? CouldSelect(plan, use.hpa->target)
+                             : SelectsWorkload(plan, view, *workload))) {
+      claims.push_back({&use, workload});
+    }
+  }
+  if (claims.size() < 2) return claims;
+  const int least = std::ranges::min(claims, {}, &Claim::Dormancy).Dormancy();
+  std::erase_if(claims, [&](const Claim& claim) { return claim.Dormancy() > least; });
+  // While none has replicas, one answer suits them all.
+  if (least > 0) claims.resize(1);
+  return claims;
+}
+
+bool Agree(const MetricUse& a, const MetricUse& b) {
+  return a.hpa->target == b.hpa->target && a.metric->type == b.metric->type &&
+         ParseQuantity(a.metric->target) == ParseQuantity(b.metric->target);
+}
 
 // KEDA's HPA lists a trigger under a name of KEDA's making, and without its selector.
 bool IsListedForKeda(const HpaMetric& listed, const Metric& metric) {
@@ -115,39 +129,77 @@ absl::Status UnboundTrigger(const ScalerTrigger& trigger, const Plan& plan, bool
   }
   return failed(
       "ScaledObject {} owns no HPA that lists {}, so its target type is unknown. Wait for KEDA to "
-      "make one; a ScaledJob or a scalingModifiers formula needs the selector reduce=mean",
+      "make one, or restart KEDA's operator if the HPA lacks this trigger. A ScaledJob needs the "
+      "selector reduce=mean, and a formula that and scalingModifiers.metricType: Value",
       name, plan.metric->name);
 }
 
-absl::Status CheckAgreement(const Claim& first, const Claim& second) {
+// A custom resource has no key of its own, but its pods' labels tell it apart.
+std::string AdviceFor(const Plan& plan, const Claim& claim) {
+  if (plan.metric->signal == Signal::kPool || claim.workload->ref.IsWatched() ||
+      plan.Mentions(Field::kPodLabel)) {
+    return TermFor(plan, *claim.use->hpa).ToString();
+  }
+  std::vector<Requirement> terms = claim.workload->scale->selector.requirements();
+  for (Requirement& term : terms) term.key.insert(0, "label.");
+  return Selector(std::move(terms)).ToString();
+}
+
+absl::Status ExplainClash(const Plan& plan, const Claim& first, const Claim& second,
+                          const ScalerTrigger* trigger) {
   const MetricUse& a = *first.use;
   const MetricUse& b = *second.use;
+  if (trigger != nullptr) {
+    return Conflict(
+        "ScaledObject {} has two triggers on {} that cannot be told apart. Give them different "
+        "targets, or the same metricType",
+        Excerpt(trigger->scaled_object, 200), plan.metric->name);
+  }
   if (first.workload != second.workload) {
     return Conflict(
         "HPAs {} ({}) and {} ({}) make the same request, so it cannot be told whose pods to count. "
         "Add {} to the first one's metric selector and {} to the second's",
         a.hpa->name, a.hpa->target.ToString(), b.hpa->name, b.hpa->target.ToString(),
-        TermFor(*first.workload), TermFor(*second.workload));
+        AdviceFor(plan, first), AdviceFor(plan, second));
   }
-  if (a.metric->type != b.metric->type ||
-      ParseQuantity(a.metric->target) != ParseQuantity(b.metric->target)) {
-    return Conflict(
-        "HPAs {} ({}: {}) and {} ({}: {}) make the same request with different targets. Remove "
-        "one, or add {} to the metric selector of one",
-        a.hpa->name, FieldName(a.metric->type), a.metric->target, b.hpa->name,
-        FieldName(b.metric->type), b.metric->target, TermFor(*first.workload));
+  return Conflict(
+      "HPAs {} ({}: {}) and {} ({}: {}) make the same request with different targets. Remove "
+      "one, or add {} to the metric selector of one",
+      a.hpa->name, FieldOf(a.metric->type), a.metric->target, b.hpa->name, FieldOf(b.metric->type),
+      b.metric->target, AdviceFor(plan, first));
+}
+
+bool AsksForWorkloadsFigure(const Plan& plan) {
+  const auto is_of_hardware = [](const Filter& filter) {
+    return filter.key.group == SelectorKey::Group::kHardware;
+  };
+  return plan.metric->signal == Signal::kOwn && !plan.shaped &&
+         std::ranges::none_of(plan.filters, is_of_hardware);
+}
+
+absl::StatusOr<std::optional<Binding>> BindingOf(const Plan& plan, const Claim& claim) {
+  static const Workload missing{{}, Scale()};
+  const Hpa& hpa = *claim.use->hpa;
+  RETURN_IF_ERROR(CheckTarget(*claim.use, *plan.metric));
+  if (claim.workload == nullptr && plan.metric->signal == Signal::kOwn) {
+    return Unavailable.Because(Reason::kNoSample)(
+        "{}, the target of HPA {}, does not exist. The selector by=pod shows other pods' "
+        "measurements",
+        hpa.target.ToString(), hpa.name);
   }
-  return absl::OkStatus();
+  return Binding{&hpa, claim.workload == nullptr ? &missing : claim.workload,
+                 Goal::Of(hpa, *claim.use->metric)};
 }
 
 }  // namespace
 
 bool IsBindable(const Plan& plan, const AnswerOptions& options) {
-  const auto is_of_hardware = [](const Filter& filter) {
-    return filter.key.group == SelectorKey::Group::kHardware;
-  };
-  return options.hpa_binding && IsOfBindableMetric(*plan.metric) && !plan.shaped &&
-         std::ranges::none_of(plan.filters, is_of_hardware);
+  return options.hpa_binding && plan.metric->signal != Signal::kNone &&
+         !plan.namespace_name.empty();
+}
+
+bool NeedsItsHpa(const Plan& plan, const AnswerOptions& options) {
+  return IsBindable(plan, options) && AsksForWorkloadsFigure(plan);
 }
 
 bool CouldSelect(const Plan& plan, const WorkloadRef& workload) {
@@ -161,17 +213,27 @@ bool CouldSelect(const Plan& plan, const WorkloadRef& workload) {
   });
 }
 
-bool NamesWorkload(const Plan& plan) {
-  return std::ranges::any_of(plan.filters, [](const Filter& filter) {
-    return filter.key.group == SelectorKey::Group::kWorkload &&
-           filter.key.field != Field::kNamespace;
-  });
+bool Clash(const Metric& metric, const MetricUse& a, const MetricUse& b) {
+  // A Value target takes a pool's plain figure as it is, so any number of them can share it.
+  const bool can_share = metric.signal == Signal::kPool && a.metric->type == TargetType::kValue &&
+                         b.metric->type == TargetType::kValue;
+  return !can_share && !Agree(a, b);
+}
+
+Requirement TermFor(const Plan& plan, const Hpa& hpa) {
+  const auto chooses_pods = [&](Field field) { return plan.Mentions(field); };
+  const bool by_workload =
+      plan.metric->signal == Signal::kOwn && hpa.target.IsWatched() &&
+      std::ranges::none_of(std::array{Field::kDeployment, Field::kStatefulSet, Field::kPodLabel},
+                           chooses_pods);
+  if (!by_workload) return {"hpa", Operator::kIn, {hpa.name}};
+  return {Lowercase(hpa.target.kind), Operator::kIn, {hpa.target.name}};
 }
 
 bool NeedsScale(const Hpa& hpa, const Catalogue& catalogue) {
   const auto may_bind = [&](const HpaMetric& listed) {
     return std::ranges::any_of(catalogue.Known(), [&](const Metric* metric) {
-      if (!IsOfBindableMetric(*metric)) return false;
+      if (metric->signal == Signal::kNone) return false;
       if (!hpa.scaled_object.empty()) return IsListedForKeda(listed, *metric);
       return listed.source == MetricType::kExternal &&
              EqualsIgnoringCase(listed.name, metric->name);
@@ -180,8 +242,9 @@ bool NeedsScale(const Hpa& hpa, const Catalogue& catalogue) {
   return std::ranges::any_of(hpa.metrics, may_bind);
 }
 
-absl::StatusOr<std::optional<Binding>> FindBinding(const Plan& plan, const ScalerTrigger* trigger,
-                                                   const ClusterView* cluster) {
+absl::StatusOr<std::optional<Binding>> Bind(const Plan& plan, const ScalerTrigger* trigger,
+                                            const World& world) {
+  const ClusterView* cluster = world.cluster.get();
   static const NamespaceView no_objects;
   const NamespaceView& view =
       cluster == nullptr ? no_objects : cluster->Namespace(plan.namespace_name);
@@ -190,17 +253,25 @@ absl::StatusOr<std::optional<Binding>> FindBinding(const Plan& plan, const Scale
       for_keda ? UsesOfTrigger(*trigger, *plan.metric, view) : std::vector<MetricUse>();
   const std::span<const MetricUse> uses =
       for_keda ? of_trigger : view.UsesOf(MetricType::kExternal, plan.metric->name, plan.selector);
-  std::optional<Claim> first;
-  for (const MetricUse& use : uses) {
-    ASSIGN_OR_RETURN(const Workload* workload, BoundWorkload(plan, view, *use.hpa, for_keda));
-    if (workload == nullptr) continue;
-    if (!first) first = {&use, workload};
-    RETURN_IF_ERROR(CheckAgreement(*first, {&use, workload}));
+  // While the watches are down, a request that was last known to be no HPA's stays plain.
+  if (cluster != nullptr &&
+      (!uses.empty() || cluster->workloads_health.usable_until == Instant::InfinitePast())) {
+    RETURN_IF_ERROR(cluster->workloads_health.At(world.now.instant));
   }
-  if (!first && for_keda) return UnboundTrigger(*trigger, plan, !uses.empty());
-  if (!first) return std::nullopt;
-  ASSIGN_OR_RETURN(const double target, TargetOf(*first->use, *plan.metric));
-  return Binding{first->use->hpa, first->workload, first->use->metric->type, target};
+  ASSIGN_OR_RETURN(const std::vector<Claim> claims, ClaimsOf(plan, view, uses));
+  if (for_keda && (claims.empty() || claims.front().workload == nullptr) &&
+      AsksForWorkloadsFigure(plan)) {
+    return UnboundTrigger(*trigger, plan, !uses.empty());
+  }
+  if (claims.empty()) return std::nullopt;
+  bool shared = false;
+  for (const Claim& other : std::span(claims).subspan(1)) {
+    if (Clash(*plan.metric, *claims.front().use, *other.use))
+      return ExplainClash(plan, claims.front(), other, trigger);
+    shared = shared || !Agree(*claims.front().use, *other.use);
+  }
+  if (shared) return std::nullopt;
+  return BindingOf(plan, claims.front());
 }
 
 }  // namespace usage_adapter

@@ -3,68 +3,218 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/text.h"
-#include "hpa/bound.h"
-#include "model/quantity.h"
+#include "hpa/steering.h"
 #include "query/query.h"
 
 namespace usage_adapter {
 namespace {
 
-absl::StatusOr<Answer> BoundAnswer(Sampler& sampler, const Binding& binding, int64_t max_replicas) {
-  const Hpa& hpa = *binding.hpa;
-  Answer answer{.hpa = hpa.name};
-  ASSIGN_OR_RETURN(answer.items, BoundItems(sampler, binding, max_replicas));
-  answer.warnings.push_back(fmt::format(
-      "this answer is shaped for HPA {}; the selector by=pod shows each pod's own measurement",
-      hpa.name));
-  if (JudgeTarget(binding.target, sampler.plan().metric, hpa.scale_up.tolerance) ==
-      TargetFault::kUnreachable) {
-    answer.warnings.push_back(fmt::format(
-        "HPA {} can never scale up, because 100 is within its tolerance of {}; lower the target",
-        hpa.name, binding.target));
+// Makes the answer to one bound request.
+class Steerer {
+ public:
+  Steerer(const Plan& plan, const World& world, const Binding& binding, Trace* trace, bool for_keda)
+      : metric_(*plan.metric),
+        world_(world),
+        binding_(binding),
+        trace_(trace),
+        for_keda_(for_keda),
+        asks_by_pod_(plan.shaped && plan.GroupsBy(Field::kPod)) {
+    if (trace_ == nullptr) return;
+    trace_->hpa = {binding.hpa->name, binding.hpa->target.ToString(), binding.goal.type,
+                   binding.goal.target, binding.replicas()};
   }
-  return answer;
+
+  absl::StatusOr<Answer> Own(Sampler& sampler) const {
+    if (binding_.replicas() > 0) {
+      const absl::StatusOr<Measurement> measurement = MeasureOwn(sampler, binding_);
+      return measurement.ok() ? Steer(*measurement, {}) : Hold(measurement.status(), {});
+    }
+    // KEDA starts the first pod only after a call that succeeds, and no HPA acts at zero replicas.
+    return Shaped(SituationOf({}), for_keda_ ? binding_.goal.target : 0, {{"estimated", "true"}},
+                  world_.now.instant, {});
+  }
+
+  // `answer` has the warnings so far, and any item that it has gives its labels to the new ones.
+  absl::StatusOr<Answer> Steer(const Measurement& measurement, Answer answer) const {
+    const Situation situation = SituationOf(measurement);
+    const Estimate estimate = EstimateLoad(situation);
+    answer.measured = metric_.Round(measurement.value);
+    if (trace_ != nullptr) TraceEstimate(situation, measurement, estimate);
+    RETURN_IF_ERROR(CheckCanGrow(answer));
+    const std::optional<double> value = Encode(situation, estimate.wanted);
+    if (!value) return Hold(Unsettled(situation), std::move(answer));
+
+    ItemLabels labels =
+        answer.items.empty() ? ItemLabels() : std::move(answer.items.front().labels);
+    const double carried = measurement.value *
+                           static_cast<double>(binding_.replicas() == 0 ? 1 : measurement.carriers);
+    if (std::abs(estimate.load - carried) > kEdge) labels["estimated"] = "true";
+    return Shaped(situation, *value, std::move(labels), measurement.time, std::move(answer));
+  }
+
+ private:
+  Situation SituationOf(const Measurement& measurement) const {
+    return Situation::Of(metric_, binding_, measurement, world_);
+  }
+
+  absl::Status CheckCanGrow(Answer& answer) const {
+    const Goal& goal = binding_.goal;
+    if (JudgeTarget(goal.target, &metric_, goal.up_tolerance) != TargetFault::kUnreachable)
+      return absl::OkStatus();
+    const std::string problem =
+        fmt::format("HPA {} can never scale up, because 100 is within its tolerance of {}",
+                    binding_.hpa->name, goal.target);
+    if (answer.measured < 100) {
+      answer.warnings.push_back(problem + "; lower the target");
+      return absl::OkStatus();
+    }
+    return BadRequest.Because(Reason::kBadTarget)(
+        "{}, and {} now reads 100. Write {}: \"{}\" or less", problem, metric_.name,
+        FieldOf(goal.type), HighestReachableTarget(goal.up_tolerance));
+  }
+
+  absl::Status Unsettled(const Situation& situation) const {
+    const auto [least, most] = OutcomesOf(situation, binding_.goal.target);
+    return Unavailable.Because(Reason::kUnsettled)(
+        "pods are being added or removed ({} wants {}), and an answer now could make the HPA keep "
+        "{}. This clears once the workload has settled",
+        binding_.hpa->target.ToString(), binding_.replicas(),
+        most == binding_.replicas() ? least : most);
+  }
+
+  // KEDA's fallback counts every error, so a wait must not be one there.
+  absl::StatusOr<Answer> Hold(const absl::Status& why, Answer answer) const {
+    if (!for_keda_ || !IsWait(why)) return why;
+    const Situation situation = SituationOf({});
+    const double target = binding_.goal.target;
+    if (OutcomesOf(situation, target) == Outcomes{binding_.replicas(), binding_.replicas()}) {
+      return Shaped(situation, target, {}, world_.now.instant, std::move(answer));
+    }
+    answer.hpa = binding_.hpa->name;
+    answer.items.clear();
+    return answer;
+  }
+
+  Answer Shaped(const Situation& situation, double value, ItemLabels labels, Instant time,
+                Answer answer) const {
+    answer.hpa = labels["hpa"] = binding_.hpa->name;
+    answer.items.assign(static_cast<size_t>(situation.Items()),
+                        {std::move(labels), world_.now.WallOf(time), value});
+    for (size_t i = 0; situation.goal.DividesByStatus() && i < answer.items.size(); ++i) {
+      answer.items[i].labels["replica"] = std::to_string(i);
+    }
+    answer.warnings.insert(answer.warnings.begin(),
+                           fmt::format("this answer is shaped for HPA {}; {}", answer.hpa,
+                                       metric_.IsPerPod() && !asks_by_pod_
+                                           ? "the selector by=pod shows each pod's own measurement"
+                                           : "kubectl get -A shows the measurement"));
+    if (trace_ != nullptr) TraceForecast(situation, value);
+    return answer;
+  }
+
+  void TraceEstimate(const Situation& situation, const Measurement& measurement,
+                     const Estimate& estimate) const {
+    if (!trace_->hpa) return;
+    trace_->hpa->measured = metric_.Round(measurement.value);
+    trace_->hpa->wanted = estimate.wanted;
+    if (estimate.fills_in)
+      trace_->hpa->filled_in.assign(measurement.silent.begin(), measurement.silent.end());
+    trace_->steps.push_back(
+        fmt::format("the measurement is {:g}, and stands for {} pods; {} Ready pods have no "
+                    "sample, and at most {} were recently Ready",
+                    measurement.value, situation.carriers, situation.silent, situation.most_ready));
+    trace_->steps.push_back(
+        fmt::format("with target {} and {} replicas the load is {:g} ({}), which needs {}",
+                    situation.goal.target, situation.replicas(), estimate.load, estimate.rule,
+                    estimate.wanted));
+    trace_->steps.emplace_back(IsSettled(situation)
+                                   ? "the workload is settled, so the HPA gets the measurement"
+                                   : "the workload is not settled, so the HPA gets the value that "
+                                     "takes it nearest to that count");
+  }
+
+  void TraceForecast(const Situation& situation, double value) const {
+    if (!trace_->hpa) return;
+    const Hpa& hpa = *binding_.hpa;
+    const int64_t current = binding_.replicas();
+    const int64_t computed =
+        Propose(situation.goal, situation.seen.front(), value, situation.Items());
+    std::vector<std::string>& steps = trace_->steps;
+    steps.push_back(fmt::format("the answer is {} x {:g}, from which the HPA {} {} replicas",
+                                situation.Items(), value,
+                                computed == current ? "keeps" : "computes", computed));
+    const bool parked = current == 0 && hpa.min_replicas > 0;
+    const int64_t desired =
+        parked ? 0 : Controller().Limit(hpa, current, computed, world_.now.instant, &steps);
+    if (parked) steps.emplace_back("it leaves alone a workload that has no replicas");
+    if (desired < current || (hpa.has_behavior && desired != current)) {
+      steps.emplace_back(
+          "its stabilisation window, its recent changes and its other metrics may hold the change "
+          "back");
+    }
+    trace_->hpa->forecast = {computed, desired};
+  }
+
+  const Metric& metric_;
+  const World& world_;
+  const Binding& binding_;
+  Trace* trace_;
+  const bool for_keda_;
+  const bool asks_by_pod_;
+};
+
+absl::StatusOr<std::optional<Binding>> BindWithin(int64_t max_replicas, const Plan& plan,
+                                                  const ScalerTrigger* trigger,
+                                                  const World& world) {
+  ASSIGN_OR_RETURN(std::optional<Binding> binding, Bind(plan, trigger, world));
+  if (!binding) return binding;
+  const int64_t replicas = std::max(binding->replicas(), binding->workload->scale->status_replicas);
+  if (replicas <= max_replicas) return binding;
+  return BadRequest("{} has or wants {} replicas, and the limit is {} (limits.replicas)",
+                    binding->hpa->target.ToString(), replicas, max_replicas);
+}
+
+absl::StatusOr<Answer> AnswerPool(Plan plan, const World& world, const Binding& binding,
+                                  const Catalogue& catalogue, Trace* trace, bool for_keda) {
+  const Steerer steerer(plan, world, binding, trace, for_keda);
+  plan.by.clear();
+  absl::Duration warm_up;
+  ASSIGN_OR_RETURN(Answer answer, RunQuery(plan, world, catalogue, trace, [&](Sampler& sampler) {
+                     absl::StatusOr<Answer> plain = PlainAnswer(sampler);
+                     warm_up = sampler.warm_up();
+                     return plain;
+                   }));
+  INVARIANT(answer.items.size() == 1);
+  const Measurement measurement = MeasurePool(plan, world, binding, answer.items.front(), warm_up);
+  return steerer.Steer(measurement, std::move(answer));
 }
 
 }  // namespace
 
 absl::StatusOr<Answer> AnswerPlan(const Plan& plan, World world, const AnswerOptions& options,
                                   Trace* trace, const ScalerTrigger* trigger) {
-  const auto answer_series = [&](Sampler& sampler) -> absl::StatusOr<Answer> {
-    if (!IsBindable(plan, options)) return PlainAnswer(sampler);
+  const bool bindable = IsBindable(plan, options);
+  const bool for_keda = trigger != nullptr;
+  if (trace != nullptr) trace->metric = plan.metric;
+  if (bindable && plan.metric->signal == Signal::kPool) {
     ASSIGN_OR_RETURN(const std::optional<Binding> binding,
-                     FindBinding(sampler.plan(), trigger, sampler.world().cluster.get()));
-    return binding ? BoundAnswer(sampler, *binding, options.max_replicas) : PlainAnswer(sampler);
+                     BindWithin(options.max_replicas, plan, trigger, world));
+    if (binding) return AnswerPool(plan, world, *binding, options.catalogue, trace, for_keda);
+  }
+  const auto answer_series = [&](Sampler& sampler) -> absl::StatusOr<Answer> {
+    if (!bindable || plan.metric->signal != Signal::kOwn) return PlainAnswer(sampler);
+    ASSIGN_OR_RETURN(const std::optional<Binding> binding,
+                     BindWithin(options.max_replicas, plan, trigger, sampler.world()));
+    if (!binding) return PlainAnswer(sampler);
+    return Steerer(plan, sampler.world(), *binding, trace, for_keda).Own(sampler);
   };
-  absl::StatusOr<Answer> answer =
-      RunQuery(plan, std::move(world), options.catalogue, trace, answer_series);
-  // There may be several, and the steps tell of each.
-  if (trace != nullptr && plan.IsForEachNamespace()) trace->hpa.reset();
-  return answer;
+  return RunQuery(plan, std::move(world), options.catalogue, trace, answer_series);
 }
 
-TargetFault JudgeTarget(double target, const Metric* metric, double scale_up_tolerance) {
-  if (target <= 0) return TargetFault::kNotPositive;
-  if (metric == nullptr || !metric->IsPercentage()) return TargetFault::kNone;
-  const bool capped = metric->unit == Unit::kPercent;
-  if (target != std::floor(target) || (capped && target > 100))
-    return TargetFault::kNotWholePercent;
-  if (target == 1) return TargetFault::kOnePercent;
-  return capped && target * (1 + scale_up_tolerance) >= 100 ? TargetFault::kUnreachable
-                                                            : TargetFault::kNone;
-}
-
-std::string LikelyTarget(std::string_view text, const Metric* metric) {
-  const bool has_sign = text.ends_with('%');
-  const double number =
-      ParseQuantity(Trim(text.substr(0, text.size() - (has_sign ? 1 : 0)))).value_or(0);
-  if (number <= 0) return "50";
-  if (metric == nullptr || !metric->IsPercentage()) return FormatQuantity(number);
-  const bool is_fraction = !has_sign && number < (metric->unit == Unit::kPercent ? 1 : 10);
-  const double percent = RoundHalfUp(is_fraction ? number * 100 : number);
-  return FormatQuantity(metric->unit == Unit::kPercent && percent > 100 ? 80
-                                                                        : std::max(percent, 1.0));
+bool IsWait(const absl::Status& error) {
+  const Reason reason = ReasonOf(error);
+  return reason == Reason::kNoReadyPod || reason == Reason::kNoWarmSample ||
+         reason == Reason::kUnsettled;
 }
 
 }  // namespace usage_adapter

@@ -1,8 +1,8 @@
 // The stage that knows about HPAs. A request does not say who makes it, or with which target, and
 // an HPA's arithmetic goes wrong on a value that is late, partial or of the wrong shape. So this
-// stage finds the HPA that a plan comes from (it binds the plan), takes the samples of that HPA's
-// own pods from query/, and shapes the items that lead it to the right count. docs/hpa.md has the
-// rules.
+// stage finds the HPA that a plan comes from, measures through query/, works out the count that the
+// load needs, and sends the value that leads the HPA there. steering.h has those steps, and
+// controller.h the HPA's own arithmetic.
 //
 // Only this folder says whether a request is bound or a target is valid. The APIs, the KEDA scaler,
 // `check` and the watcher of /scale all ask it. It does no I/O.
@@ -37,13 +37,21 @@ struct ScalerTrigger {
 absl::StatusOr<Answer> AnswerPlan(const Plan& plan, World world, const AnswerOptions& options,
                                   Trace* trace = nullptr, const ScalerTrigger* trigger = nullptr);
 
-// Whether a plan is bound when an HPA makes it. It must ask for a workload's figure, not for some
-// other shape or for certain hardware.
+// Whether an error says only that the HPA should hold for now, while nothing is wrong.
+bool IsWait(const absl::Status& error);
+
+// Whether a plan is bound when an HPA makes it, and its selector leaves in that HPA's pods.
 bool IsBindable(const Plan& plan, const AnswerOptions& options);
+// Whether KEDA is refused this plan unless its ScaledObject's HPA lists it. It asks for a
+// workload's figure and gives no shape, so no plain answer would suit both types of target.
+bool NeedsItsHpa(const Plan& plan, const AnswerOptions& options);
 // Whether its selector could match pods of `workload`, going by that name alone.
 bool CouldSelect(const Plan& plan, const WorkloadRef& workload);
-// Whether its selector tells one workload of a namespace from another.
-bool NamesWorkload(const Plan& plan);
+// Whether two HPAs that make the same request of `metric` cannot both be answered.
+bool Clash(const Metric& metric, const NamespaceView::MetricUse& a,
+           const NamespaceView::MetricUse& b);
+// The term that would make a request `hpa`'s alone.
+Requirement TermFor(const Plan& plan, const Hpa& hpa);
 // Whether answering `hpa` may need the scale of its target.
 bool NeedsScale(const Hpa& hpa, const Catalogue& catalogue);
 
@@ -67,6 +75,9 @@ TargetFault JudgeTarget(double target, const Metric* metric,
                         double scale_up_tolerance = ScalingRules::kDefaultTolerance);
 // What an invalid target most likely meant.
 std::string LikelyTarget(std::string_view text, const Metric* metric);
+int HighestReachableTarget(double scale_up_tolerance);
+// The key under an HPA's `target` that holds the number.
+std::string_view FieldOf(TargetType type);
 
 // What a KEDA trigger's metadata says to this adapter. Its other keys are KEDA's.
 struct TriggerMetadata {

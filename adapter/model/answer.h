@@ -28,17 +28,20 @@ struct Item {
   absl::Time time{};
   // Already rounded, as its metric is.
   double value = 0;
+  double unrounded = value;
   // Set for Google's INT64 values, not all of which a double can hold.
   std::optional<int64_t> exact{};
 };
 
 struct Answer {
-  // Never empty: no data is an error.
+  // No data is an error, so this is empty only where KEDA is to wait.
   std::vector<Item> items{};
   // When it was made, by the same clock as its items' times.
   absl::Time now{};
   // The HPA that it is shaped for, or "" if it is plain.
   std::string hpa{};
+  // What a shaped answer rests on, rounded, if anything could be measured.
+  std::optional<double> measured{};
   // Zero unless the selector has `window`.
   absl::Duration window{};
   // For people; an HPA never sees them.
@@ -82,6 +85,9 @@ struct Trace {
     int64_t replicas = 0;
     // Ready pods with no sample, which count as the target.
     std::vector<std::string> filled_in{};
+    // Both are absent if nothing could be measured.
+    std::optional<double> measured{};
+    std::optional<int64_t> wanted{};
     // Absent if the HPA gets an error.
     std::optional<Forecast> forecast{};
   };

@@ -27,6 +27,7 @@ constexpr Metric kNodeDutyCycle{
     .description = "Percent of the time that the cluster's GPUs were busy, idle ones included.",
     .scope = Scope::kNode,
     .keys = kGpuKeys.With({kNodeLabel}),
+    .signal = Signal::kPool,
     .resource_type = "k8s_node",
     .wording = GpuWording(
         "no live node in {1} has a valid sample of {0}. New GPUs take a few minutes to report; "
@@ -37,6 +38,7 @@ constexpr Metric kDutyCycle{
     .description = "Percent of the time that the GPUs of this namespace's pods were busy.",
     .scope = Scope::kPod,
     .keys = kGpuKeys.With(kPodKeys),
+    .signal = Signal::kOwn,
     .device_feed = kNodeDutyCycle.name,
     .resource_type = "k8s_container",
     .wording = GpuWording(
@@ -49,6 +51,7 @@ constexpr Metric kMemoryUsage{
     .description = "Percent of GPU memory that this namespace's pods use.",
     .scope = Scope::kPod,
     .keys = kDutyCycle.keys,
+    .signal = Signal::kOwn,
     .resource_type = kDutyCycle.resource_type,
     .wording = kDutyCycle.wording,
     .follows_load = false};
@@ -63,7 +66,7 @@ constexpr Metric GooglesNameFor(Metric metric, std::string_view name) {
 constexpr Metric OfQueues(std::string_view name, Unit unit, std::string_view description) {
   const FieldSet keys = {kSource, kQueue, kPartition};
   if (unit == kCount || unit == kTotal) return {name, description, unit, Scope::kQueue, keys, kSum};
-  return {name, description, unit, Scope::kQueue, keys.With({kResource}), kMax};
+  return {name, description, unit, Scope::kQueue, keys.With({kResource}), kMax, Signal::kPool};
 }
 
 constexpr Metric OfShares(std::string_view name, Unit unit, std::string_view description) {
@@ -148,14 +151,17 @@ constexpr Metric kPassThrough{.name = "a Cloud Monitoring metric",
 Metric RowOf(const UserMetric& user) {
   const bool counts = user.unit == UserMetric::Unit::kCount;
   const bool has_capacity = user.capacity > 0;
+  const Unit unit = counts && !has_capacity ? kCount : kPercent;
+  const Signal unless_per_pod = unit == kPercent ? Signal::kPool : Signal::kNone;
   const FieldSet keys = {kSource, kNamespace, kResultLabel};
   return {.name = user.name,
           .description = user.description,
-          .unit = counts && !has_capacity ? kCount : kPercent,
+          .unit = unit,
           .scope = user.per_pod ? Scope::kPod : Scope::kNamespace,
           .keys = user.per_pod ? keys.With(kPodKeys) : keys,
           // Each pod has a capacity of its own, while a queue's series share one.
           .reducer = counts && !(user.per_pod && has_capacity) ? kSum : kMean,
+          .signal = user.per_pod ? Signal::kOwn : unless_per_pod,
           .wording = {user.name, "series", "series", "its series", "the metric's unit",
                       "{0} has no series for {1}. A series with a namespace label is served only "
                       "there, and a pod's only while it lives; check the metric's query"},

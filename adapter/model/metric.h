@@ -38,6 +38,16 @@ enum class Unit {
   kTotal,
 };
 
+// How a metric's load relates to the replicas of a workload that is scaled on it.
+enum class Signal {
+  // They do not share it, so the HPA gets the plain answer.
+  kNone,
+  // It is measured on the workload's own pods.
+  kOwn,
+  // It is a percentage of something to which each replica adds capacity.
+  kPool,
+};
+
 // What a selector's key can name. query/keys.cc has the spellings.
 // clang-format off
 enum class Field {
@@ -119,6 +129,7 @@ struct Metric {
   FieldSet keys{};
   // This applies unless the selector names another.
   Reducer reducer = kMean;
+  Signal signal = Signal::kNone;
   // The metric whose samples answer it, which differs from its own name only for Google's names.
   std::string_view feed = name;
   // The node metric that stands in for a pod which shares a GPU and has no sample, if there is one.

@@ -36,6 +36,15 @@ inline std::string_view FirstLabel(const SeriesLabels& labels,
 // One GPU as one container or node reports it, or one series of a user's metric. What a source does
 // not know is empty.
 struct Series {
+  // What each point covers, where an HPA has to allow for it.
+  enum class Sampling : uint8_t {
+    kUsual,
+    // It is one instant's value, which is often 0 or 100.
+    kSnapshot,
+    // It is a mean over half a minute, which may have ended half a minute before the point's time.
+    kLateMean,
+  };
+
   SharedString namespace_name{};
   SharedString pod{};
   SharedString container{};
@@ -52,6 +61,7 @@ struct Series {
   bool own_share = false;
   // `node` is only what the exporter calls its host, which may be no node's name.
   bool node_is_host_name = false;
+  Sampling sampling = Sampling::kUsual;
   std::vector<Point> points{};
 
   // The GPU that this is, or is an instance of.

@@ -102,6 +102,8 @@ absl::Status ReadFilter(const Requirement& term, const QueryOptions& options, Pl
 
 absl::Status ReadTerm(const Requirement& term, const QueryOptions& options, Plan& plan,
                       Shape& shape) {
+  // This term filters nothing. It only lets two HPAs make different requests.
+  if (term.key == "hpa" && plan.metric->signal != Signal::kNone) return absl::OkStatus();
   if (term.key == "window") return ReadWindow(term, options.longest_window, plan);
   if (term.key == "reduce" ||
       (term.key == "reducer" && plan.metric->keys.Has(Field::kGoogleReducer))) {

@@ -11,13 +11,6 @@
 namespace usage_adapter {
 namespace {
 
-absl::Status CheckHealth(const WatchHealth& health, Instant now) {
-  const absl::Status problem = health.At(now);
-  if (problem.ok()) return problem;
-  return Unavailable.Because(Reason::kClusterNotCurrent)(
-      "the adapter's view of the cluster is not current: {}", MessageOf(problem));
-}
-
 // Refuses a query that needs more knowledge of the cluster than there is.
 absl::Status CheckCluster(const Plan& plan, const World& world) {
   for (const SelectorKey* key : plan.Keys()) {
@@ -26,11 +19,11 @@ absl::Status CheckCluster(const Plan& plan, const World& world) {
                         key->name);
     }
     if (key->field == Field::kInstanceId || key->field == Field::kNodeLabel) {
-      RETURN_IF_ERROR(CheckHealth(world.cluster->nodes_health, world.now.instant));
+      RETURN_IF_ERROR(world.cluster->nodes_health.At(world.now.instant));
     }
   }
   if (world.cluster == nullptr || !plan.metric->IsPerPod()) return absl::OkStatus();
-  return CheckHealth(world.cluster->workloads_health, world.now.instant);
+  return world.cluster->workloads_health.At(world.now.instant);
 }
 
 // Labels each item with what the request pinned down.
@@ -51,7 +44,7 @@ absl::StatusOr<Answer> AnswerInNamespace(const Plan& plan, const World& world, T
   Sampler sampler(plan, world, trace);
   RETURN_IF_ERROR(CheckResultLabels(sampler));
   ASSIGN_OR_RETURN(Answer answer, answer_series(sampler));
-  RETURN_IF_ERROR(sampler.CheckWindow());
+
   AddIdentifyingLabels(plan, answer.items);
   for (const std::string& failure : sampler.SourceFailures()) answer.warnings.push_back(failure);
   return answer;
@@ -138,20 +131,21 @@ absl::StatusOr<Answer> RunQuery(const Plan& plan, World world, const Catalogue& 
   } else {
     ASSIGN_OR_RETURN(answer, AnswerInNamespace(plan, world, trace, answer_series));
   }
-  INVARIANT(!answer.items.empty());
+
   answer.now = world.now.wall;
   answer.window = plan.window;
   return answer;
 }
 
-double ReduceAndRound(const Plan& plan, const std::vector<double>& values, Trace* trace) {
+Item Reduce(const Plan& plan, ItemLabels labels, absl::Time time, const std::vector<double>& values,
+            Trace* trace) {
   const double exact = plan.reducer.Apply(values);
   const double rounded = plan.metric->Round(exact);
   if (trace != nullptr) {
     trace->steps.push_back(fmt::format("the {} of {:.10g} is {:.10g}, which rounds to {}",
                                        plan.reducer.name, fmt::join(values, ", "), exact, rounded));
   }
-  return rounded;
+  return {std::move(labels), time, rounded, exact};
 }
 
 absl::Status CheckWindowHeld(absl::Duration window, absl::Duration held) {

@@ -34,8 +34,9 @@ std::vector<UsageSample> CurrentUsage(const World& world);
 
 // These two serve both series/ and queues/.
 
-// An item's value. The arithmetic goes in `trace`, unless that is null.
-double ReduceAndRound(const Plan& plan, const std::vector<double>& values, Trace* trace);
+// The item that `values` make. The arithmetic goes in `trace`, unless that is null.
+Item Reduce(const Plan& plan, ItemLabels labels, absl::Time time, const std::vector<double>& values,
+            Trace* trace);
 // An error if there are only `held` of samples.
 absl::Status CheckWindowHeld(absl::Duration window, absl::Duration held);
 

@@ -53,13 +53,31 @@ void RecordCounts(Workload& workload, const Workload* before, Instant now,
                   absl::Duration retention) {
   if (before != nullptr) {
     workload.ready = before->ready;
-    workload.status_replicas = before->status_replicas;
+    workload.counts = before->counts;
   }
   if (!workload.scale.ok()) return;
   const auto serving = [](const Pod* pod) { return pod->ready && pod->IsLive(); };
   workload.ready.Record(std::ranges::count_if(workload.pods, serving), now, retention);
-  workload.status_replicas.Record(workload.scale->status_replicas,
-                                  std::ranges::count_if(workload.pods, &Pod::IsLive), now);
+  PodCounts counts{workload.scale->status_replicas,
+                   std::ranges::count_if(workload.pods, &Pod::IsLive)};
+  for (const auto* pods : {&workload.pods, &workload.strangers}) {
+    for (const Pod* pod : *pods) {
+      if (pod->ready) ++counts.ready;
+      if (pod->IsLive()) ++counts.listed;
+      if (pod->IsLive() && pod->phase == Pod::Phase::kPending) ++counts.pending;
+    }
+  }
+  workload.counts.Record(counts, now);
+}
+
+// A ReplicaSet is named after its Deployment and its pods' hash.
+bool Controls(const WorkloadRef& workload, const Pod& pod) {
+  if (workload.IsStatefulSet()) {
+    return pod.controller_kind == workload.kind && pod.controller_name == workload.name;
+  }
+  return workload.IsDeployment() && pod.controller_kind == "ReplicaSet" &&
+         pod.controller_name ==
+             fmt::format("{}-{}", workload.name, pod.labels.Find("pod-template-hash").value_or(""));
 }
 
 // Returns whether anything changed. An equal object keeps its memory, so a relist costs none.
@@ -86,6 +104,24 @@ void KeepKnownTimes(const Pod& before, Pod& after) {
 
 }  // namespace
 
+void RecentCounts::Record(const PodCounts& counts, Instant now) {
+  // This is longer than a poll of /scale, and shorter than the HPA's sync period.
+  constexpr absl::Duration kMoment = absl::Seconds(5);
+  if (!until_.empty()) until_.back().second = now + kMoment;
+  std::erase_if(until_,
+                [&](const auto& past) { return past.second <= now || past.first == counts; });
+  until_.emplace_back(counts, Instant::InfiniteFuture());
+}
+
+std::vector<PodCounts> RecentCounts::At(Instant now) const {
+  std::vector<PodCounts> recent;
+  for (auto past = until_.rbegin(); past != until_.rend() && now < past->second; ++past) {
+    recent.push_back(past->first);
+  }
+  if (recent.empty()) recent.emplace_back();
+  return recent;
+}
+
 NamespaceView::NamespaceView(const NamespaceObjects& objects, const NamespaceView& previous,
                              Instant now, absl::Duration retention) {
   pods_.reserve(objects.pods.size());
@@ -94,6 +130,7 @@ NamespaceView::NamespaceView(const NamespaceObjects& objects, const NamespaceVie
   MatchPodsToWorkloads();
 
   for (Workload& workload : workloads_) {
+    if (workload.ref.kind == "LeaderWorkerSet") FindWorkers(workload);
     RecordCounts(workload, previous.FindWorkload(workload.ref), now, retention);
   }
 
@@ -109,13 +146,35 @@ NamespaceView::NamespaceView(const NamespaceObjects& objects, const NamespaceVie
 void NamespaceView::MatchPodsToWorkloads() {
   const WorkloadIndex index(workloads_);
   for (PodEntry& entry : pods_) {
-    for (Workload* workload : index.Matching(entry.pod->labels)) {
-      workload->pods.push_back(entry.pod.get());
+    const std::vector<Workload*> matching = index.Matching(entry.pod->labels);
+    const auto controls = [&](const Workload* workload) {
+      return Controls(workload->ref, *entry.pod);
+    };
+    const bool claimed = matching.size() > 1 && std::ranges::any_of(matching, controls);
+    for (Workload* workload : matching) {
+      // A custom resource may well own the Deployment that controls its pods.
+      const bool stranger = claimed && workload->ref.IsWatched() && !controls(workload);
+      (stranger ? workload->strangers : workload->pods).push_back(entry.pod.get());
       entry.workloads.push_back(workload);
     }
     std::ranges::stable_sort(entry.workloads, std::greater{}, [](const Workload* workload) {
       return workload->scale->selector.requirements().size();
     });
+  }
+}
+
+// Its /scale selects only the leaders.
+void NamespaceView::FindWorkers(Workload& workload) const {
+  constexpr std::string_view kGroupKey = "leaderworkerset.sigs.k8s.io/group-key";
+  std::map<std::string_view, size_t> leaders;
+  for (size_t i = 0; i < workload.pods.size(); ++i) {
+    if (const auto key = workload.pods[i]->labels.Find(kGroupKey)) leaders.emplace(*key, i);
+  }
+  workload.workers.resize(workload.pods.size());
+  for (const PodEntry& entry : pods_) {
+    const auto leader = leaders.find(entry.pod->labels.Find(kGroupKey).value_or(""));
+    if (leader == leaders.end() || workload.pods[leader->second] == entry.pod.get()) continue;
+    workload.workers[leader->second].push_back(entry.pod.get());
   }
 }
 

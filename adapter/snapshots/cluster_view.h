@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <absl/time/time.h>
@@ -22,12 +23,16 @@ namespace usage_adapter {
 class ReadyHistory {
  public:
   void Record(int64_t ready, Instant now, absl::Duration retention) {
+    if (std::exchange(recorded_, true) && ready != current_) changed_ = now;
     if (ready < current_) peaks_.push_back({current_, now});
     current_ = ready;
     std::erase_if(peaks_, [&](const Peak& peak) {
       return peak.ready <= ready || peak.until < now - retention;
     });
   }
+
+  // InfinitePast if it has never been seen to change.
+  Instant changed() const { return changed_; }
 
   int64_t MostSince(Instant since) const {
     const auto peak = std::ranges::lower_bound(peaks_, since, {}, &Peak::until);
@@ -40,46 +45,37 @@ class ReadyHistory {
     Instant until;
   };
 
+  bool recorded_ = false;
   int64_t current_ = 0;
+  Instant changed_ = Instant::InfinitePast();
   // Each is later and lower than the one before, and above the current count.
   std::vector<Peak> peaks_;
 };
 
-// What an HPA may have just read as a workload's status.replicas. It reads that a moment before it
-// asks us, and our watch may since have moved on, or may not have caught up.
+// How many pods a workload has, in each way that an HPA counts them.
+struct PodCounts {
+  int64_t status_replicas = 0;
+  // These are its own pods that are neither terminating nor finished, which the status will say.
+  int64_t live = 0;
+  // These three are of all that its selector matches. A terminating pod may still be Ready.
+  int64_t ready = 0;
+  int64_t listed = 0;
+  int64_t pending = 0;
+
+  bool operator==(const PodCounts&) const = default;
+};
+
+// What an HPA may have just read. It reads a moment before it asks us, and our watch may since have
+// moved on.
 class RecentCounts {
  public:
-  void Record(int64_t status_replicas, int64_t live_pods, Instant now) {
-    std::erase_if(until_, [&](const auto& count) { return count.second <= now; });
-    if (last_ && last_->status_replicas != status_replicas) {
-      until_[last_->status_replicas] = now + kMoment;
-    }
-    // Pods come and go before the status says so.
-    if (last_ && last_->live_pods != live_pods) until_[live_pods] = now + kMoment;
-    last_ = {status_replicas, live_pods};
-  }
-
-  // The latest status first.
-  std::vector<int64_t> At(Instant now) const {
-    std::vector<int64_t> counts;
-    if (last_) counts.push_back(last_->status_replicas);
-    for (const auto& [count, until] : until_) {
-      if (now < until) counts.push_back(count);
-    }
-    return counts;
-  }
+  void Record(const PodCounts& counts, Instant now);
+  // The latest comes first.
+  std::vector<PodCounts> At(Instant now) const;
 
  private:
-  // Longer than a poll of /scale, and shorter than the HPA's sync period.
-  static constexpr absl::Duration kMoment = absl::Seconds(5);
-
-  struct Counts {
-    int64_t status_replicas;
-    int64_t live_pods;
-  };
-
-  std::optional<Counts> last_;
-  std::map<int64_t, Instant> until_;
+  // Oldest first, each with the time until which it may have been read.
+  std::vector<std::pair<PodCounts, Instant>> until_;
 };
 
 // A namespace's objects as the API server last described them.
@@ -93,11 +89,15 @@ struct NamespaceObjects {
 struct Workload {
   WorkloadRef ref;
   absl::StatusOr<Scale> scale;
-  // All that its selector matches, terminating and finished ones too, in name order.
+  // Its own pods, terminating and finished ones too, in name order.
   std::vector<const Pod*> pods{};
-  // Of its live pods.
+  // Those that its selector matches but another workload controls, such as a canary's.
+  std::vector<const Pod*> strangers{};
+  // For a LeaderWorkerSet, the other pods of each of `pods`' groups. Otherwise it is empty.
+  std::vector<std::vector<const Pod*>> workers{};
+  // Of its own live pods.
   ReadyHistory ready{};
-  RecentCounts status_replicas{};
+  RecentCounts counts{};
 };
 
 // One namespace, indexed so that an answer costs the same however many other pods it holds.
@@ -133,6 +133,7 @@ class NamespaceView {
 
  private:
   void MatchPodsToWorkloads();
+  void FindWorkers(Workload& workload) const;
 
   // Each in name order.
   std::vector<PodEntry> pods_;
@@ -149,7 +150,11 @@ struct WatchHealth {
   // A broken watch usually resumes at once, so what it reported stays usable until this time.
   Instant usable_until = Instant::InfinitePast();
 
-  absl::Status At(Instant now) const { return now < usable_until ? absl::OkStatus() : problem; }
+  absl::Status At(Instant now) const {
+    if (now < usable_until || problem.ok()) return absl::OkStatus();
+    return Unavailable.Because(Reason::kClusterNotCurrent)(
+        "the adapter's view of the cluster is not current: {}", MessageOf(problem));
+  }
 };
 
 // The cluster at one moment. Immutable once published.

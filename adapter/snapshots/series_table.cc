@@ -134,6 +134,7 @@ SeriesTable SeriesTable::Updated(SeriesReading reading, Moment now,
   for (Series& series : all) {
     next.dropped_ += static_cast<int64_t>(std::erase_if(series.points, [&](const Point& point) {
       const bool possible = point.value >= 0 && point.value <= reading.most;  // NaN is neither.
+      if (!possible) next.dropped_of_pods_[{series.namespace_name, series.pod}] = point.value;
       return !possible || point.time > now.wall + kClockSkew;
     }));
     read.push_back(&series);
@@ -163,6 +164,12 @@ SeriesTable SeriesTable::Updated(SeriesReading reading, Moment now,
   INVARIANT(std::ranges::is_sorted(
       next.series_, {}, [](const HeldSeries& series) { return IdentityOf(*series.labels); }));
   return next;
+}
+
+std::optional<double> SeriesTable::DroppedOf(std::string_view namespace_name,
+                                             std::string_view pod) const {
+  const auto found = dropped_of_pods_.find({namespace_name, pod});
+  return found == dropped_of_pods_.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::span<const HeldSeries> SeriesTable::InNamespace(std::string_view namespace_name) const {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -66,10 +68,13 @@ class SeriesTable {
 
   // How many impossible points the last reading had.
   int64_t dropped() const { return dropped_; }
+  // One of those that was a pod's, if it had any.
+  std::optional<double> DroppedOf(std::string_view namespace_name, std::string_view pod) const;
 
  private:
   std::vector<HeldSeries> series_;
   int64_t dropped_ = 0;
+  std::map<std::pair<SharedString, SharedString>, double> dropped_of_pods_;
 };
 
 }  // namespace usage_adapter

@@ -1,8 +1,10 @@
 """examples/hpa, under the adapter's own doctor and the real API server."""
 
 import json
+import re
 
 import pytest
+import yaml
 
 from rig import REPOSITORY
 from rig.adapter import BINARY
@@ -28,6 +30,17 @@ def test_each_has_no_finding_and_is_in_the_guide(file):
 
 def test_together_they_have_no_finding():
     assert findings(*EXAMPLES) == []
+
+
+@pytest.mark.parametrize("file", EXAMPLES, ids=lambda file: file.name)
+def test_each_can_be_used_twice_in_a_namespace(file, tmp_path):
+    text = file.read_text()
+    name = yaml.safe_load(text)["metadata"]["name"]
+    twice = tmp_path / "twice.yaml"
+    # With AverageValue, even a pool's request cannot be shared.
+    text = re.sub(r"type: Value\n( +)value:", r"type: AverageValue\n\1averageValue:", text)
+    twice.write_text(f"{text}---\n{text.replace(name, 'second')}")
+    assert findings(twice) == []
 
 
 def test_the_api_server_accepts_them(cluster):

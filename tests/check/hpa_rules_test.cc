@@ -61,12 +61,43 @@ TEST(HpaRulesTest, GpuMemoryIsAWarning) {
   EXPECT_EQ(Only(Diagnose(text), "memory-metric").severity, kWarning);
 }
 
-TEST(HpaRulesTest, TwoHpasWithTheSameRequestAreToldToNameTheirDeployments) {
-  const Diagnosis diagnosis =
-      Diagnose(HpaYaml({.name = "chat"}) + "---\n" + HpaYaml({.name = "search"}));
-  ASSERT_FALSE(diagnosis.findings.empty());
-  for (const Finding& finding : diagnosis.findings) EXPECT_EQ(finding.id, "same-request");
-  EXPECT_THAT(diagnosis.findings[0].fix, HasSubstr("deployment"));
+TEST(HpaRulesTest, TwoHpasWithTheSameRequestEachGainTheirOwnTerm) {
+  const std::array<const char*, 3> cases[] = {
+      {kGoogleDuty, "", "deployment"},
+      {kGoogleDuty, "resource.labels.container_name: server", "deployment"},
+      {kDuty, "model: Tesla-T4", "deployment"},
+      {kNodeDuty, "", "hpa"}};
+  for (const auto& [metric, labels, key] : cases) {
+    SCOPED_TRACE(labels);
+    const Diagnosis diagnosis =
+        Diagnose(HpaYaml({.metric = metric, .labels = labels, .name = "chat"}) + "---\n" +
+                 HpaYaml({.metric = metric, .labels = labels, .name = "search"}));
+    ASSERT_EQ(Ids(diagnosis), "same-request same-request");
+    EXPECT_TRUE(diagnosis.HasErrors());
+    EXPECT_EQ(TextAt(At(ExternalOf(diagnosis.findings[1]), "metric.selector.matchLabels"), key),
+              "search");
+    const Diagnosis again = Diagnose(diagnosis.ToText());
+    EXPECT_EQ(again.hpas_checked, 2);
+    EXPECT_EQ(Ids(again), "");
+  }
+}
+
+TEST(HpaRulesTest, ValueTargetsMayShareAPool) {
+  EXPECT_EQ(Ids(Diagnose(HpaYaml({kNodeDuty, "", Value("50"), "chat"}) + "---\n" +
+                         HpaYaml({kNodeDuty, "", Value("70"), "search"}))),
+            "");
+}
+
+TEST(HpaRulesTest, AnHpaThatMayReachZeroNeedsAWayBack) {
+  const auto to_zero = [](const char* metric) {
+    return Edited(HpaYaml({.metric = metric}), "minReplicas: 1", "minReplicas: 0");
+  };
+  EXPECT_EQ(Only(Diagnose(to_zero(kDuty)), "cannot-wake").severity, kError);
+  EXPECT_EQ(Ids(Diagnose(to_zero(kDuty) + MetricYaml({"queue_pending_mb"}))), "");
+  EXPECT_EQ(Ids(Diagnose(to_zero(kNodeDuty))), "");
+  const char* by_percent =
+      "  behavior: {scaleUp: {policies: [{type: Percent, value: 100, periodSeconds: 15}]}}\n";
+  EXPECT_EQ(Ids(Diagnose(to_zero(kNodeDuty) + by_percent)), "cannot-wake");
 }
 
 TEST(HpaRulesTest, NamespacesKeepRequestsApart) {

@@ -71,7 +71,7 @@ TEST(ManifestTest, StringsThatLookLikeOtherTypesStayStrings) {
 }
 
 TEST(ManifestTest, AManifestOfAnyShapeIsCheckedOrRefusedByLine) {
-  const std::string whole = HpaYaml({kDuty, "by: pod", "type: Value, value: 50"});
+  const std::string whole = HpaYaml({"share_usage", "by: user", "type: Value, value: 50"});
   const std::array<const char*, 8> insertions = {"[",  "{a: 1}", " 1\n#", " [x]\n#",
                                                  "- ", "\n",     " ~\n#", "x"};
   std::mt19937 random(0);

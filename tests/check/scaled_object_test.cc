@@ -34,6 +34,7 @@ TEST(ScaledObjectTest, SoundTriggersAndThoseOfOtherScalersHaveNoFinding) {
   for (const std::string& sound : {
            TriggerYaml(kDuty),
            TriggerYaml(kDuty, "target: '50'", "Value"),
+           TriggerYaml(kNodeDuty),
            TriggerYaml(kNodeDuty, "target: '50', selector: 'model in (a,b)'", "Value"),
            TriggerYaml("queue_pending_slots", "target: '8', activationThreshold: '2'"),
        }) {
@@ -48,9 +49,10 @@ TEST(ScaledObjectTest, AFaultIsFoundAndItsScaledObjectNamed) {
       {"misspelt-metric", TriggerYaml("gpu_duty_cylce")},
       {"bad-target", TriggerYaml(kDuty, "target: 500m")},
       {"bad-target", Edited(TriggerYaml(kDuty, "target: '150'"), "external", "external-push")},
-      {"mean-under-average-value", TriggerYaml(kNodeDuty)},
+      {"mean-under-average-value", TriggerYaml("share_usage")},
+      {"same-request", TriggerYaml(kDuty) + TriggerYaml(kDuty, "target: '50'", "Value")},
       {"bad-selector", TriggerYaml(kDuty, "target: '50', selector: colour=red")},
-      {"bad-selector", TriggerYaml("queue_usage", "target: '50', selector: by=queue", "Value")},
+      {"bad-selector", TriggerYaml("share_usage", "target: '50', selector: by=user", "Value")},
       {"unserved-metric", TriggerYaml("requests_per_second")},
       {"bad-target", TriggerYaml("queue_usage_of_guarantee", "target: '0.8'", "Value")},
       {"bad-target", TriggerYaml(kDuty, "target: '1'")},
@@ -104,6 +106,17 @@ TEST(ScaledObjectTest, OtherMetadataIsNotPrinted) {
       Diagnose(ScaledObjectYaml(TriggerYaml("gpu_duty_cylce", "target: '50', password: hunter2")));
   EXPECT_NE(Ids(diagnosis), "");
   EXPECT_THAT(diagnosis.ToJson() + diagnosis.ToText(), Not(HasSubstr("hunter2")));
+}
+
+TEST(ScaledObjectTest, UnderAFormulaATriggerNeedsAReducerAndTheFormulaTheTypeValue) {
+  const auto ids = [](const std::string& metadata, const std::string& type) {
+    return Ids(Diagnose(
+        ScaledObjectYaml(TriggerYaml(kDuty, metadata)) +
+        fmt::format("  advanced: {{scalingModifiers: {{formula: gpu, metricType: {}}}}}\n", type)));
+  };
+  EXPECT_EQ(ids("target: '50'", "Value"), "bad-selector");
+  EXPECT_EQ(ids("target: '50', selector: reduce=mean", "AverageValue"), "mean-under-average-value");
+  EXPECT_EQ(ids("target: '50', selector: reduce=mean", "Value"), "");
 }
 
 }  // namespace

@@ -35,11 +35,11 @@ TEST(TargetRulesTest, APercentageMustBeWholeAndFrom1To100) {
   }
 }
 
-TEST(TargetRulesTest, ATargetWithinToleranceOf100IsAWarning) {
+TEST(TargetRulesTest, ATargetWithinToleranceOf100IsAnError) {
   for (const char* amount : {"91", "100"}) {
     SCOPED_TRACE(amount);
     const std::string text = HpaYaml({.target = AverageValue(amount)});
-    EXPECT_EQ(Only(Diagnose(text), "unreachable-target").severity, kWarning);
+    EXPECT_EQ(Only(Diagnose(text), "unreachable-target").severity, kError);
   }
 }
 
@@ -58,39 +58,34 @@ TEST(TargetRulesTest, UtilizationIsNotForExternalMetrics) {
   }
 }
 
-// The HPA would divide the mean by the number of replicas.
-TEST(TargetRulesTest, OnePercentageUnderAverageValueIsToldToUseValue) {
-  const HpaParts cases[] = {
+TEST(TargetRulesTest, ARequestThatIsBoundSuitsEitherType) {
+  const std::pair<const char*, const char*> cases[] = {
       {kGoogleDuty, "reducer: REDUCE_MEAN"},
-      {kDuty, "reducer: REDUCE_MEAN", "type: AverageValue, averageValue: 50"},
-      {kDuty, "model: Tesla-T4"},
-      {kNodeDuty},
-      {"queue_usage", "", "type: AverageValue, averageValue: 50"},
+      {kGoogleDuty, "model: Tesla-T4"},
+      {kDuty, "by: pod"},
+      {kNodeDuty, ""},
+      {kNodeDuty, "by: node"},
       {"queue_usage", "queue: root.b"},
-      {"queue_usage_of_guarantee", "queue: root.b"},
-  };
-  for (const HpaParts& parts : cases) {
-    SCOPED_TRACE(MetricYaml(parts));
-    const Finding finding = Corrected(HpaYaml(parts), "mean-under-average-value");
-    EXPECT_THAT(finding.fix, testing::ContainsRegex("(^|[^a-z])Value"));
-    EXPECT_EQ(TargetOf(finding), "Value 50");
+      {"queue_usage_of_guarantee", "queue: root.b"}};
+  for (const auto& [metric, labels] : cases) {
+    for (const std::string& target : {Value("50"), AverageValue("50")}) {
+      EXPECT_EQ(Ids(Diagnose(HpaYaml({metric, labels, target}))), "") << metric << " " << labels;
+    }
   }
 }
 
+// The HPA would divide the share by the number of replicas.
+TEST(TargetRulesTest, OnePlainPercentageUnderAverageValueIsToldToUseValue) {
+  const Finding finding =
+      Corrected(HpaYaml({"share_usage", "user: a"}), "mean-under-average-value");
+  EXPECT_THAT(finding.fix, testing::ContainsRegex("(^|[^a-z])Value"));
+  EXPECT_EQ(TargetOf(finding), "Value 50");
+}
+
 // The HPA would add the percentages up.
-TEST(TargetRulesTest, SeveralPercentagesUnderValueAreAveragedOrMadeOne) {
-  const std::pair<HpaParts, const char*> cases[] = {
-      {{kDuty, "by: pod", Value("50")}, "AverageValue 50"},
-      {{kDuty, "by: pod", "type: Value, value: 50"}, "AverageValue 50"},
-      {{kGoogleDuty, "model: Tesla-T4", Value("50")}, "AverageValue 50"},
-      {{kNodeDuty, "by: node", Value("50")}, "AverageValue 50"},
-      // Queues are not replicas, so this one loses its `by`.
-      {{"queue_usage", "by: queue", Value("50")}, "Value 50"},
-  };
-  for (const auto& [parts, meant] : cases) {
-    SCOPED_TRACE(MetricYaml(parts));
-    EXPECT_EQ(TargetOf(Corrected(HpaYaml(parts), "items-under-value")), meant);
-  }
+TEST(TargetRulesTest, SeveralPlainPercentagesUnderValueAreMadeOne) {
+  const std::string text = HpaYaml({"share_usage", "by: user", Value("50")});
+  EXPECT_EQ(TargetOf(Corrected(text, "items-under-value")), "Value 50");
 }
 
 }  // namespace

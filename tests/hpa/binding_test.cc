@@ -40,12 +40,13 @@ TEST_F(BindingTest, SelectorsAreComparedByMeaning) {
   EXPECT_EQ(BoundHpa("label.app=web"), "");
 }
 
-TEST_F(BindingTest, ShapesAndHardwareKeysAreNeverBound) {
+TEST_F(BindingTest, NoShapeOrHardwareKeyUnbinds) {
   for (const char* selector :
        {"by=pod", "reduce=mean", "reducer=REDUCE_MAX", "pod=web-0", "node=node-0", "model=Tesla-T4",
         "gpu", "resource.labels.pod_name=web-0"}) {
     fleet.AddHpa("web", kValue, "50", selector);
-    EXPECT_EQ(BoundHpa(selector), "") << selector;
+    EXPECT_EQ(BoundHpa(selector), "web") << selector;
+    EXPECT_EQ(fleet.Percents(selector).size(), 1) << selector;
   }
 }
 
@@ -102,11 +103,13 @@ TEST_F(BindingTest, ATargetMustBeAWholePercentage) {
   }
 }
 
-TEST_F(BindingTest, ATargetWithinToleranceOf100GetsAWarning) {
+TEST_F(BindingTest, ATargetWithinToleranceOf100GetsAWarningAndAtFullLoadAnError) {
   fleet.AddHpa("web", kValue, "90");
   EXPECT_EQ(fleet.Ask().value().warnings.size(), 1);
   fleet.AddHpa("web", kValue, "91");
   EXPECT_THAT(fleet.Ask().value().warnings, Contains(HasSubstr("can never scale up")));
+  fleet.AddHpa("batch", kValue, "91", "deployment=batch");
+  EXPECT_TRUE(Fails(fleet.Ask("deployment=batch"), BadRequest, "Write value: \"90\" or less"));
 }
 
 TEST_F(BindingTest, AScaleThatIsUnknownIsAnErrorNotAnUnboundAnswer) {
@@ -117,11 +120,44 @@ TEST_F(BindingTest, AScaleThatIsUnknownIsAnErrorNotAnUnboundAnswer) {
   fleet.state.SetScale("ml", rollout, Forbidden("no rule allows it"));
   EXPECT_TRUE(Fails(fleet.Ask(), Unavailable, "no rule allows it"));
   fleet.state.SetScale("ml", rollout, NotFound("gone"));
-  EXPECT_EQ(BoundHpa(), "");
+  EXPECT_TRUE(Fails(fleet.Ask(), Unavailable, "does not exist"));
   fleet.state.SetScale("ml", rollout, Scale{*Selector::Parse("app=web"), 5, 5});
   EXPECT_THAT(fleet.Percents(), ElementsAre(34));
   fleet.AddHpa("batch", kValue);
   EXPECT_TRUE(Fails(fleet.Ask(), Conflict, "label.app=web"));
+}
+
+TEST_F(BindingTest, AParkedWorkloadBindsIfNoOtherDoes) {
+  fleet.SetScale("parked", 0, 0);
+  fleet.AddHpa("parked", kAverageValue);
+  EXPECT_THAT(fleet.Percents(), ElementsAre(0));
+}
+
+TEST_F(BindingTest, OnlyValueTargetsMayShareAPoolUnlessTheyNameThemselves) {
+  constexpr const char* kPool = "node_gpu_duty_cycle";
+  fleet.Report("node-0", "GPU-0", 80, Measure::kNodeDutyCycle);
+  fleet.AddHpa("web", kValue, "50", "", kPool);
+  EXPECT_EQ(BoundHpa("", kPool), "web");
+  fleet.AddHpa("batch", kValue, "70", "", kPool);
+  EXPECT_EQ(BoundHpa("", kPool), "");
+  fleet.AddHpa("batch", kAverageValue, "70", "", kPool);
+  EXPECT_TRUE(Fails(fleet.Ask("", kPool), Conflict, "Add hpa=batch"));
+  fleet.AddHpa("batch", kAverageValue, "70", "hpa=batch", kPool);
+  EXPECT_THAT(fleet.Percents("hpa=batch", kPool), ElementsAre(80, 80));
+  EXPECT_EQ(BoundHpa("", kPool), "web");
+}
+
+TEST_F(BindingTest, WhileTheWatchesAreDownOnlyAPoolThatNoHpaAskedForIsAnswered) {
+  constexpr const char* kPool = "node_gpu_duty_cycle";
+  fleet.Report("node-0", "GPU-0", 80, Measure::kNodeDutyCycle);
+  fleet.AddHpa("web", kValue, "50", "hpa=web", kPool);
+  fleet.health = {Unavailable("refused"), InstantOf(fleet.now)};
+  EXPECT_THAT(fleet.Percents("", kPool), ElementsAre(80));
+  EXPECT_TRUE(Fails(fleet.Ask("hpa=web", kPool), Unavailable.Because(Reason::kClusterNotCurrent),
+                    "refused"));
+  // An adapter that has never listed the HPAs knows of none.
+  fleet.health.usable_until = Instant::InfinitePast();
+  EXPECT_TRUE(Fails(fleet.Ask("", kPool), Unavailable, "refused"));
 }
 
 TEST_F(BindingTest, BindingCanBeTurnedOff) {
@@ -132,9 +168,11 @@ TEST_F(BindingTest, BindingCanBeTurnedOff) {
 
 TEST_F(BindingTest, ReplicaLimitJustBelowAndAbove) {
   fleet.AddHpa("web", kAverageValue);
-  fleet.SetScale("web", 10'000, 5);
+  fleet.SetScale("web", 10'000, 10'000);
   EXPECT_EQ(fleet.Percents().size(), 10'000);
   fleet.SetScale("web", 10'001, 5);
+  EXPECT_TRUE(Fails(fleet.Ask(), BadRequest, "limits.replicas"));
+  fleet.SetScale("web", 5, 10'001);
   EXPECT_TRUE(Fails(fleet.Ask(), BadRequest, "limits.replicas"));
 }
 
@@ -147,7 +185,7 @@ TEST(ExternalRequestTest, IsNotBoundByAPodsMetricOfTheSameName) {
   EXPECT_EQ(fleet.Ask().value().hpa, "");
 }
 
-TEST(NeedsScaleTest, OnlyAnHpaOnAPerPodMetricDoes) {
+TEST(NeedsScaleTest, OnlyAnHpaThatMayBeBoundDoes) {
   const auto needs = [](const std::string& metric, const std::string& scaled_object = "") {
     return NeedsScale({.metrics = {{metric}}, .scaled_object = scaled_object}, {});
   };
@@ -155,6 +193,7 @@ TEST(NeedsScaleTest, OnlyAnHpaOnAPerPodMetricDoes) {
   EXPECT_TRUE(needs("s0-gpu-duty-cycle", "web"));
   EXPECT_TRUE(needs("s1-prometheus-googleapis-com-dcgm-fi-dev-gpu-util-gauge", "web"));
   EXPECT_FALSE(needs("s0-gpu-duty-cycle"));
+  EXPECT_TRUE(needs("queue_usage"));
   EXPECT_FALSE(needs("queue_pending_mb"));
 }
 

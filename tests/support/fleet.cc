@@ -47,11 +47,10 @@ void Fleet::DeletePod(const std::string& name) {
 }
 
 Hpa& Fleet::AddHpa(const std::string& name, TargetType type, const std::string& target,
-                   const std::string& selector) {
-  return hpas_[name] = {
-             .name = name,
-             .target = WorkloadRef::Deployment(name),
-             .metrics = {{"gpu_duty_cycle", Selector::Parse(selector).value(), type, target}}};
+                   const std::string& selector, const std::string& metric) {
+  return hpas_[name] = {.name = name,
+                        .target = WorkloadRef::Deployment(name),
+                        .metrics = {{metric, Selector::Parse(selector).value(), type, target}}};
 }
 
 Series& Fleet::Report(const std::string& pod, const std::string& gpu, double percent,
@@ -81,7 +80,7 @@ World Fleet::Snapshot() {
     for (const Measure measure : kAllMeasures) readings[measure].series = measures[measure];
     PollResult poll = PollOfGpus(std::move(readings));
     poll.identity = {"project", "us-central1", "prod"};
-    SourceSnapshot snapshot = Unpolled(name, absl::Minutes(1), absl::Minutes(5))
+    SourceSnapshot snapshot = Unpolled(name, interval, absl::Minutes(5))
                                   .Updated(std::move(poll), world.now, options.longest_window);
     if (failures.contains(name))
       snapshot = snapshot.Updated(failures[name], world.now, options.longest_window);
@@ -99,6 +98,12 @@ World Fleet::Snapshot() {
 absl::StatusOr<Answer> Fleet::Ask(const std::string& selector, const std::string& metric,
                                   Trace* trace) {
   return AnswerRequest({asking_namespace, metric, selector}, Snapshot(), options, trace);
+}
+
+absl::StatusOr<Answer> Fleet::AskForKeda(const std::string& selector, double target) {
+  const ScalerTrigger trigger{"web", target};
+  return AnswerPlan(Plan::Make({asking_namespace, "gpu_duty_cycle", selector}, options).value(),
+                    Snapshot(), options, nullptr, &trigger);
 }
 
 std::vector<int> Fleet::Percents(const std::string& selector, const std::string& metric) {

@@ -27,7 +27,7 @@ class Fleet {
   void DeletePod(const std::string& name);
   // The HPA NAME, for the Deployment NAME.
   Hpa& AddHpa(const std::string& name, TargetType type, const std::string& target = "50",
-              const std::string& selector = "");
+              const std::string& selector = "", const std::string& metric = "gpu_duty_cycle");
 
   // Another series for `pod`, with one point taken now.
   Series& Report(const std::string& pod, const std::string& gpu, double percent,
@@ -38,6 +38,8 @@ class Fleet {
   void Observe();
   absl::StatusOr<Answer> Ask(const std::string& selector = "",
                              const std::string& metric = "gpu_duty_cycle", Trace* trace = nullptr);
+  // As KEDA asks for a trigger of the ScaledObject "web".
+  absl::StatusOr<Answer> AskForKeda(const std::string& selector = "", double target = 50);
   // Empty on an error, which also fails the test.
   std::vector<int> Percents(const std::string& selector = "",
                             const std::string& metric = "gpu_duty_cycle");
@@ -46,6 +48,7 @@ class Fleet {
   absl::Time adapter_started = kStart - absl::Hours(1);
   std::string asking_namespace = "ml";
   AnswerOptions options;
+  absl::Duration interval = absl::Minutes(1);
   bool has_cluster = true;
   WatchHealth health;
   std::map<std::string, PerMeasure<std::vector<Series>>> series = {{"gke", {}}};

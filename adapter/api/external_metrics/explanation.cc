@@ -61,6 +61,8 @@ nlohmann::json HpaJson(const Trace::Hpa& hpa) {
   for (const std::string& pod : hpa.filled_in) {
     object["filledIn"].push_back({{"pod", pod}, {"value", target}});
   }
+  if (hpa.measured) object["measured"] = *hpa.measured;
+  if (hpa.wanted) object["wantedReplicas"] = *hpa.wanted;
   if (hpa.forecast) {
     object["computedReplicas"] = hpa.forecast->computed;
     object["desiredReplicas"] = hpa.forecast->desired;

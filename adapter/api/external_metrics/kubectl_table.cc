@@ -46,8 +46,9 @@ std::string KubectlTableJson(const Metric& metric, const Answer& answer, bool wh
       {"kind", "Table"}, {"apiVersion", "meta.k8s.io/v1"}, {"metadata", nlohmann::json::object()}};
   nlohmann::json& columns = table["columnDefinitions"];
   columns = {Column("Name", "string", "What the value is of."),
-             Column(metric.IsPercentage() ? "Percent" : "Value", "string", metric.description),
-             Column("Age", "string", "The age of its oldest sample.")};
+             Column(metric.IsPercentage() ? "Percent" : "Value", "string", metric.description)};
+  if (!answer.hpa.empty()) columns.push_back(Column("Sent", "string", "What its HPA gets."));
+  columns.push_back(Column("Age", "string", "The age of its oldest sample."));
   for (const std::string& key : keys) {
     // That a value is an estimate is too important to hide.
     columns.push_back(Column(key, "string", "A label.", /*wide=*/key != "estimated"));
@@ -57,8 +58,8 @@ std::string KubectlTableJson(const Metric& metric, const Answer& answer, bool wh
 
   for (const Item& item : answer.items) {
     nlohmann::json& row = table["rows"].emplace_back();
-    row["cells"] = {ItemName(item), fmt::format("{}", item.value),
-                    DescribeDuration(absl::Trunc(answer.now - item.time, absl::Seconds(1)))};
+    row["cells"] = nlohmann::json::array({ItemName(item)});
+    for (std::string& cell : ValueCells(answer, item)) row["cells"].push_back(std::move(cell));
     for (const std::string& key : keys) {
       row["cells"].push_back(item.labels.contains(key) ? Excerpt(item.labels.at(key)) : "<none>");
     }
@@ -74,6 +75,14 @@ std::string KubectlTableJson(const Metric& metric, const Answer& answer, bool wh
     }
   }
   return DumpJson(table) + "\n";
+}
+
+TextRow ValueCells(const Answer& answer, const Item& item) {
+  TextRow cells = {fmt::format("{}", item.value),
+                   DescribeDuration(absl::Trunc(answer.now - item.time, absl::Seconds(1)))};
+  if (!answer.hpa.empty())
+    cells.insert(cells.begin(), answer.measured ? fmt::format("{}", *answer.measured) : "<none>");
+  return cells;
 }
 
 }  // namespace usage_adapter

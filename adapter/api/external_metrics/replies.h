@@ -7,6 +7,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "api/common/api.h"
+#include "base/text.h"
 #include "http/server/message.h"
 #include "model/answer.h"
 #include "model/catalogue.h"
@@ -21,6 +22,9 @@ std::string ValueListJson(const Metric& metric, std::string_view asked_as, const
                           const Trace* trace);
 // The explanation goes in the message too, since kubectl prints nothing else of an error.
 HttpResponse ExplainedErrorResponse(const absl::Status& error, const Trace& trace);
+
+// An item's value and its age. If it is shaped for an HPA, the measurement comes before them.
+TextRow ValueCells(const Answer& answer, const Item& item);
 
 // A meta.k8s.io Table, which `kubectl get` prints. Each row's object has a name and labels, and
 // with `whole_objects` the rest of its item too, as --sort-by needs.

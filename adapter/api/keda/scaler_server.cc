@@ -54,11 +54,13 @@ class ScalerService final : public keda::ExternalScaler::Service {
   grpc::Status GetMetrics(grpc::ServerContext* /*context*/, const keda::GetMetricsRequest* request,
                           keda::GetMetricsResponse* response) override {
     return WithTrigger(request->scaledobjectref(), [&](const Trigger& trigger) -> absl::Status {
-      ASSIGN_OR_RETURN(const double value, trigger.Value());
+      ASSIGN_OR_RETURN(const std::optional<double> value, trigger.Value());
+      // With no value the HPA holds, and KEDA counts no failure.
+      if (!value) return absl::OkStatus();
       keda::MetricValue& reply = *response->add_metricvalues();
       reply.set_metricname(request->metricname().empty() ? trigger.Name() : request->metricname());
-      reply.set_metricvalue(WholeNumberFor(value));
-      reply.set_metricvaluefloat(value);
+      reply.set_metricvalue(WholeNumberFor(*value));
+      reply.set_metricvaluefloat(*value);
       return absl::OkStatus();
     });
   }
@@ -81,13 +83,17 @@ class ScalerService final : public keda::ExternalScaler::Service {
     }
     return WithTrigger(*ref, [&](const Trigger& trigger) -> absl::Status {
       std::optional<bool> sent;
+      // KEDA waits ever longer to reopen a stream that ended with an error, so only a fault of the
+      // trigger itself ends it so. Its polls report the rest.
       do {
-        ASSIGN_OR_RETURN(const bool active, trigger.IsActive());
+        const absl::StatusOr<bool> active = trigger.IsActive();
+        if (absl::IsInvalidArgument(active.status()) && !sent) return active.status();
+        if (!active.ok() || std::exchange(sent, *active) == *active) continue;
         keda::IsActiveResponse response;
-        response.set_result(active);
-        if (std::exchange(sent, active) != active && !stream->Write(response)) break;
+        response.set_result(*active);
+        if (!stream->Write(response)) break;
       } while (SleepFor(kStreamCheck, stopping_.get_token()) && !context->IsCancelled());
-      return Unavailable("the adapter is stopping");
+      return absl::OkStatus();
     });
   }
 

@@ -21,8 +21,7 @@ absl::StatusOr<double> Trigger::Target() const {
 }
 
 // KEDA's users each combine several values in another way, so only one means the same to all.
-absl::StatusOr<double> Trigger::Value() const {
-  ASSIGN_OR_RETURN(const Answer answer, router_->Ask(plan_, /*trace=*/nullptr, &asker_));
+absl::StatusOr<double> Trigger::SumOf(const Answer& answer) const {
   if (answer.items.size() > 1 && plan_.metric->IsPercentage() && answer.hpa.empty()) {
     return BadRequest(
         "the selector gives {} items of {}, and percentages are never added. Remove `by`, or add "
@@ -35,10 +34,17 @@ absl::StatusOr<double> Trigger::Value() const {
   return sum;
 }
 
+absl::StatusOr<std::optional<double>> Trigger::Value() const {
+  ASSIGN_OR_RETURN(const Answer answer, Ask());
+  if (answer.items.empty()) return std::nullopt;
+  return SumOf(answer);
+}
+
 absl::StatusOr<bool> Trigger::IsActive() const {
   // With no pods there would be no GPU to wake them.
   if (plan_.metric->IsPerPod()) return true;
-  ASSIGN_OR_RETURN(const double value, Value());
+  ASSIGN_OR_RETURN(const Answer answer, Ask());
+  ASSIGN_OR_RETURN(const double value, answer.measured ? *answer.measured : SumOf(answer));
   return value > metadata_.activation_threshold;
 }
 

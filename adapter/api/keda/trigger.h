@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "router/router.h"
@@ -19,8 +20,8 @@ class Trigger {
   std::string Name() const { return ScalerName(metadata_.metric); }
   absl::StatusOr<double> Target() const;
 
-  // These two wait for pass-through.
-  absl::StatusOr<double> Value() const;
+  // These two wait for pass-through. There is no value while none would be safe for the HPA.
+  absl::StatusOr<std::optional<double>> Value() const;
   absl::StatusOr<bool> IsActive() const;
 
  private:
@@ -30,6 +31,9 @@ class Trigger {
         plan_(std::move(plan)),
         metadata_(std::move(metadata)),
         asker_{scaled_object, metadata_.target} {}
+
+  absl::StatusOr<Answer> Ask() const { return router_->Ask(plan_, /*trace=*/nullptr, &asker_); }
+  absl::StatusOr<double> SumOf(const Answer& answer) const;
 
   const Router* router_;
   Plan plan_;

@@ -64,7 +64,7 @@ absl::StatusOr<Answer> AnswerForQueues(const Plan& plan, const World& world, Tra
     std::ranges::transform(rows, values.begin(),
                            [](const QueueRow& row) { return row.sample.value; });
     answer.items.push_back(
-        {SharedLabels(rows), rows.front().sample.time, ReduceAndRound(plan, values, trace)});
+        Reduce(plan, SharedLabels(rows), rows.front().sample.time, values, trace));
   }
   return answer;
 }

@@ -25,6 +25,7 @@ std::optional<std::set<std::string_view>> PodsNamedBy(const Filter& filter,
                                                       : WorkloadRef::StatefulSet(name));
     if (workload == nullptr) continue;
     for (const Pod* pod : workload->pods) pods.insert(pod->name);
+    for (const Pod* pod : workload->strangers) pods.insert(pod->name);
   }
   return pods;
 }
@@ -116,12 +117,12 @@ absl::StatusOr<Answer> PlainAnswer(Sampler& sampler) {
   }
   if (groups.empty()) return ExplainNoData(sampler);
 
+  RETURN_IF_ERROR(sampler.CheckWindow());
   Answer answer;
   for (auto& [labels, rows] : groups) {
     sampler.CountEachGpuOnce(rows);
-    answer.items.push_back(
-        {labels, sampler.world().now.WallOf(MeanOf(rows).time),
-         ReduceAndRound(plan, ValuesToReduce(plan, rows, sampler.trace()), sampler.trace())});
+    answer.items.push_back(Reduce(plan, labels, sampler.world().now.WallOf(MeanOf(rows).time),
+                                  ValuesToReduce(plan, rows, sampler.trace()), sampler.trace()));
   }
   return answer;
 }

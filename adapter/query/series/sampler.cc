@@ -43,6 +43,12 @@ HeldPoint MeanOverWindow(const PointHistory& points, absl::Duration window, Inst
 
 }  // namespace
 
+absl::Duration SeriesRow::WarmUp() const {
+  const absl::Duration usual = 2 * source->interval;
+  return series->sampling == Series::Sampling::kLateMean ? std::max(usual, absl::Minutes(1))
+                                                         : usual;
+}
+
 Sampler::Sampler(const Plan& plan, const World& world, Trace* trace)
     : plan_(plan), world_(world), trace_(trace) {}
 
@@ -139,11 +145,35 @@ std::string_view Sampler::WhyGone(const SeriesRow& row) const {
   const Pod& pod = *row.pod->pod;
   if (pod.terminating) return "its pod is terminating";
   if (pod.phase == Pod::Phase::kFinished) return "its pod has finished";
-  if (row.points->newest().time < pod.created) return "it is from an earlier pod of that name";
-  return "";
+  return IsOfEarlierPod(row) ? "it is from an earlier pod of that name" : "";
 }
 
-bool Sampler::Sample(SeriesRow& row, Instant not_before, Instant window_start) {
+// A source goes on naming a deleted pod for a while, so the GPU that it had can have points from
+// after its namesake was made.
+bool Sampler::IsOfEarlierPod(const SeriesRow& row) const {
+  const Pod& pod = *row.pod->pod;
+  const Series& series = *row.series;
+  if (row.points->oldest_time() >= pod.created) return false;
+  if (row.points->newest().time < pod.created) return true;
+  const bool names_a_node = !series.node.empty() && (!series.node_is_host_name ||
+                                                     row.cluster->FindNode(series.node) != nullptr);
+  if (names_a_node && series.node != pod.node) return true;
+  const auto has_replaced_it = [&](const HeldSeries& other) {
+    return other.labels->gpu != series.gpu && other.points.oldest_time() >= pod.created &&
+           other.points.newest().time > row.points->newest().time + row.source->interval / 2;
+  };
+  return std::ranges::any_of(
+      row.source->FeedOf(*plan_.metric).series->OfPod(series.namespace_name, series.pod),
+      has_replaced_it);
+}
+
+bool Sampler::HasSample(const SeriesRow& row, Instant not_before) const {
+  const Instant newest = row.points->newest().time;
+  return newest >= not_before && world_.now.instant - newest <= row.source->max_age &&
+         WhyGone(row).empty();
+}
+
+bool Sampler::Sample(SeriesRow& row, const Cuts& cuts) {
   const auto refuse = [&](std::string_view reason) {
     LeaveOut(row, reason);
     return false;
@@ -157,12 +187,19 @@ bool Sampler::Sample(SeriesRow& row, Instant not_before, Instant window_start) {
     newest_stale_ = std::max(newest_stale_, newest.time);
     return refuse("it is older than maxAge");
   }
-  if (newest.time < not_before) return refuse("it is from too soon after its pod was Ready");
+  if (newest.time < cuts.not_before) return refuse("it is from too soon after its pod was Ready");
 
   row.sample = newest;
-  if (plan_.window == absl::ZeroDuration()) return true;
-  if (row.pod != nullptr) window_start = std::max(window_start, row.pod->pod->created);
-  row.sample = MeanOverWindow(*row.points, plan_.window, window_start);
+  warm_up_ = std::max(warm_up_, row.WarmUp());
+  if (plan_.window == absl::ZeroDuration()) {
+    if (row.series->sampling == Series::Sampling::kSnapshot && cuts.snapshots_start < newest.time) {
+      row.sample = MeanOverWindow(*row.points, std::min(absl::Minutes(1), row.source->max_age),
+                                  cuts.snapshots_start);
+    }
+    return true;
+  }
+  const Instant created = row.pod == nullptr ? Instant::InfinitePast() : row.pod->pod->created;
+  row.sample = MeanOverWindow(*row.points, plan_.window, std::max(cuts.window_start, created));
   longest_series_ = std::max(longest_series_, TimeCovered(*row.points, row.source->interval));
   return true;
 }

@@ -12,6 +12,9 @@ namespace usage_adapter {
 
 // A series, joined with what the cluster knows of it. It points into a World.
 struct SeriesRow {
+  // How long after something a sample must be dated to hold nothing from before it.
+  absl::Duration WarmUp() const;
+
   const SourceSnapshot* source = nullptr;
   const Metric* metric = nullptr;
   const Series* series = nullptr;
@@ -46,10 +49,20 @@ class Sampler {
   // Why a row's pod or node no longer counts, or "".
   std::string_view WhyGone(const SeriesRow& row) const;
 
-  // Fills in the row's sample. False if it does not count, as when it has no point at or after
-  // `not_before`. A window reaches back no further than `window_start`.
-  bool Sample(SeriesRow& row, Instant not_before = Instant::InfinitePast(),
-              Instant window_start = Instant::InfinitePast());
+  // Which of a row's points may be used.
+  struct Cuts {
+    Instant not_before = Instant::InfinitePast();
+    // A window reaches back no further than this.
+    Instant window_start = Instant::InfinitePast();
+    // Without a window, snapshots are averaged back to this time, over a minute at most.
+    Instant snapshots_start = Instant::InfiniteFuture();
+  };
+
+  // Whether the row would count, if the selector picked it.
+  bool HasSample(const SeriesRow& row, Instant not_before) const;
+  // Fills in the row's sample. False if it does not count.
+  bool Sample(SeriesRow& row, const Cuts& cuts);
+  bool Sample(SeriesRow& row) { return Sample(row, {}); }
   void LeaveOut(const SeriesRow& row, std::string_view reason);
   // Keeps and counts the freshest row of each GPU, and each pod's own share of it.
   void CountEachGpuOnce(std::vector<SeriesRow>& rows);
@@ -58,6 +71,8 @@ class Sampler {
   absl::Status CheckWindow() const;
   // The newest point among the selected rows that were too old, or InfinitePast.
   Instant newest_stale() const { return newest_stale_; }
+  // The longest WarmUp() of the rows that were sampled.
+  absl::Duration warm_up() const { return warm_up_; }
   // What is wrong with the sources that the plan reads.
   std::vector<std::string> SourceFailures() const;
 
@@ -66,6 +81,7 @@ class Sampler {
                   std::vector<SeriesRow>& rows) const;
   void AppendSharedGpu(const std::string& namespace_name, const NamespaceView::PodEntry& entry,
                        std::vector<SeriesRow>& rows) const;
+  bool IsOfEarlierPod(const SeriesRow& row) const;
   void Record(const SeriesRow& row, HeldPoint sample, std::string_view left_out);
 
   const Plan& plan_;
@@ -74,6 +90,7 @@ class Sampler {
   // What AppendSharedGpu() has made, for rows to point to.
   mutable std::list<Series> borrowed_;
   absl::Duration longest_series_;
+  absl::Duration warm_up_;
   Instant newest_stale_ = Instant::InfinitePast();
 };
 

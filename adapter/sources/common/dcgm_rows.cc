@@ -103,6 +103,10 @@ double MemorySizeOf(const Fields& device) {
   return size;
 }
 
+Series::Sampling SamplingOf(DcgmField duty) {
+  return duty == kGpuUtil ? Series::Sampling::kSnapshot : Series::Sampling::kLateMean;
+}
+
 void Append(Series series, Points points, SeriesReading& reading) {
   std::erase_if(points, [](const Point& point) { return std::isnan(point.value); });
   if (points.empty()) return;
@@ -189,6 +193,7 @@ void DcgmRows::FinishDevice(Device& device) {
     }
   }
   std::ranges::for_each(whole, SortByTime);
+  device.labels.sampling = SamplingOf(DutyField(whole));
   Append(device.labels, Of(whole, DutyField(whole)), readings_[Measure::kNodeDutyCycle]);
 
   const double memory_size = MemorySizeOf(whole);
@@ -206,10 +211,12 @@ void DcgmRows::FinishDevice(Device& device) {
     };
 
     const DcgmField duty = DutyField(fields);
+    series.sampling = SamplingOf(duty);
     series.own_share = is_share(duty, Of(fields, duty));
     Append(series, std::move(Of(fields, duty)), readings_[Measure::kDutyCycle]);
 
     Points& used = Of(fields, kUsed);
+    series.sampling = Series::Sampling::kUsual;
     series.own_share = is_share(kUsed, used);
     for (Point& point : used) point.value = 100 * point.value / memory_size;
     Append(std::move(series), std::move(used), readings_[Measure::kMemoryUsage]);

@@ -38,7 +38,7 @@ TEST(ClusterWatcherTest, ListingOnceReadsOtherKindsScaleAndNeedsNoNodes) {
   ASSERT_NE(rollout, nullptr);
   EXPECT_EQ(rollout->scale.value(), (Scale{*Selector::Parse("app=web"), 3, 2}));
   EXPECT_TRUE(IsOk(view->workloads_health.At(clock.Now())));
-  EXPECT_TRUE(Fails(view->nodes_health.At(clock.Now()), Forbidden, "not for this user"));
+  EXPECT_TRUE(Fails(view->nodes_health.At(clock.Now()), Unavailable, "not for this user"));
 }
 
 TEST(ClusterWatcherTest, ABrokenWatchIsBelievedUntilTheOutageLimit) {

@@ -88,5 +88,15 @@ TEST_F(DcgmRowsTest, SeriesLimitJustBelowAndAbove) {
   EXPECT_TRUE(Fails(rows.Add(kGpuUtil, OfPod("d"), {}), BadRequest, "limits.series"));
 }
 
+TEST_F(DcgmRowsTest, TheNameSaysWhatAPointCovers) {
+  const auto sampling = [&] {
+    return DcgmRows(rows).Finish()[Measure::kDutyCycle].series.at(0).sampling;
+  };
+  Add(kEngineActive, 0.5, OfPod("a"));
+  EXPECT_EQ(sampling(), Series::Sampling::kLateMean);
+  Add(kGpuUtil, 100, OfPod("a"));
+  EXPECT_EQ(sampling(), Series::Sampling::kSnapshot);
+}
+
 }  // namespace
 }  // namespace usage_adapter

@@ -1,0 +1,276 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "hpa/steering.h"
+
+namespace usage_adapter {
+namespace {
+
+// The rows of one pod. A replica has one pod, or for a LeaderWorkerSet its leader and its workers.
+struct PodRows {
+  const Pod* pod;
+  std::vector<SeriesRow> rows{};
+};
+using Replica = std::vector<PodRows>;
+
+bool IsServing(const Pod& pod) { return pod.ready && pod.IsLive(); }
+
+// A sample covers the time before it, when the pod may still have been loading its model.
+Instant WarmFrom(const Pod& pod, absl::Duration warm_up) {
+  return pod.first_ready.value_or(Instant::InfiniteFuture()) + warm_up;
+}
+
+struct Timing {
+  absl::Duration warm_up{};
+  absl::Duration max_age{};
+};
+
+// Those of the slowest source that the plan reads.
+Timing TimingOf(const Plan& plan, const World& world) {
+  Timing timing;
+  for (const auto& source : world.sources) {
+    if (source->Find(plan.metric->feed) == nullptr || !plan.Admits(Field::kSource, source->name))
+      continue;
+    timing = {std::max(timing.warm_up, 2 * source->interval),
+              std::max(timing.max_age, source->max_age)};
+  }
+  return timing;
+}
+
+// Measures a workload's own pods, one replica after another.
+class OwnSurvey {
+ public:
+  OwnSurvey(Sampler& sampler, const Binding& binding)
+      : sampler_(sampler),
+        binding_(binding),
+        metric_(*sampler.plan().metric),
+        // The measurement is one pod's figure, so a sum is read as the mean.
+        reducer_(sampler.plan().reducer == kSum ? kMean : sampler.plan().reducer) {}
+
+  absl::StatusOr<Measurement> Run() && {
+    std::vector<Replica> replicas = GatherRows();
+    for (Replica& replica : replicas) Survey(replica);
+    if (sampler_.trace() != nullptr) TraceOtherPods();
+    if (values_.empty()) return ExplainNoSample();
+    // A window that is cut short on purpose is not held against the series.
+    if (cuts_.window_start <= measurement_.time - sampler_.plan().window)
+      RETURN_IF_ERROR(sampler_.CheckWindow());
+    measurement_.value = reducer_ == kMean ? WeightedMean() : reducer_.Apply(values_);
+    measurement_.look_back += sampler_.plan().window;
+    return std::move(measurement_);
+  }
+
+ private:
+  // Every pod's window starts where that of the newest pod with a sample does. Older points hold
+  // load that has since moved to that pod, and would count it twice.
+  std::vector<Replica> GatherRows() {
+    const Workload& workload = *binding_.workload;
+    std::vector<Replica> replicas(workload.pods.size());
+    for (size_t i = 0; i < replicas.size(); ++i) {
+      replicas[i].push_back({workload.pods[i]});
+      if (!workload.workers.empty()) {
+        for (const Pod* worker : workload.workers[i]) replicas[i].push_back({worker});
+      }
+      for (auto& [pod, rows] : replicas[i]) {
+        sampler_.AppendRowsOfPod(pod->name, rows);
+        for (const SeriesRow& row : rows) {
+          const Instant warm = WarmFrom(*pod, row.WarmUp());
+          if (IsServing(*pod) && row.points->newest().time >= warm)
+            cuts_.window_start = std::max(cuts_.window_start, warm);
+        }
+      }
+    }
+    cuts_.snapshots_start =
+        std::max({cuts_.window_start, workload.ready.changed(), binding_.hpa->last_scale_time});
+    return replicas;
+  }
+
+  void Survey(Replica& replica) {
+    bool carries = false;
+    double sum = 0;
+    int picked = 0;
+    const auto first_row = std::ssize(counted_);
+    for (PodRows& one : replica) {
+      carries = SamplePod(one) || carries;
+      if (one.rows.empty()) continue;
+      const HeldPoint sample = SampleOfPod(metric_, one.rows);
+      measurement_.time = std::min(measurement_.time, sample.time);
+      sum += sample.value;
+      ++picked;
+      for (const SeriesRow& row : one.rows) counted_.push_back(row.series);
+    }
+    if (carries) ++measurement_.carriers;
+    if (const Pod& leader = *replica.front().pod; !carries && IsServing(leader)) {
+      measurement_.silent.emplace_back(leader.name);
+      silent_.push_back(&leader);
+    }
+    if (picked == 0) return;
+    values_.push_back(sum / picked);
+    rows_of_value_.emplace_back(first_row, std::ssize(counted_));
+  }
+
+  // Keeps the rows that the selector picks and that count. Returns whether any row counts, picked
+  // or not: one instance's GPU stands for the whole workload.
+  bool SamplePod(PodRows& one) {
+    auto& [pod, rows] = one;
+    if (pod->IsLive() && !pod->ready && !IsOverloaded(one)) {
+      for (const SeriesRow& row : std::exchange(rows, {}))
+        sampler_.LeaveOut(row, "its pod is not Ready");
+      return false;
+    }
+    bool carries = false;
+    size_t kept = 0;
+    for (SeriesRow& row : rows) {
+      cuts_.not_before = WarmFrom(*pod, row.WarmUp());
+      const bool picked = sampler_.Sample(row, cuts_);
+      if (!picked && !sampler_.HasSample(row, cuts_.not_before)) continue;
+      carries = true;
+      measurement_.look_back = std::max(measurement_.look_back, row.source->max_age);
+      if (picked) rows[kept++] = row;
+    }
+    rows.resize(kept);
+    sampler_.CountEachGpuOnce(rows);
+    return carries;
+  }
+
+  // Overload fails readiness probes, and must not hide itself. Any reducer but the mean would let
+  // one sick pod stand for all the others.
+  bool IsOverloaded(const PodRows& one) const {
+    std::vector<SeriesRow> warm;
+    for (const SeriesRow& row : one.rows) {
+      if (!sampler_.HasSample(row, WarmFrom(*one.pod, row.WarmUp()))) continue;
+      warm.emplace_back(row).sample = row.points->newest();
+    }
+    return reducer_ == kMean && !warm.empty() &&
+           SampleOfPod(metric_, warm).value > binding_.goal.target;
+  }
+
+  // Pods that each repeat one shared GPU's figure weigh as one pod, so that the GPU counts once.
+  double WeightedMean() const {
+    const auto repeats = [](const Series* series) {
+      return !series->own_share && !series->gpu.empty();
+    };
+    std::map<std::string_view, int> sharers;
+    for (const Series* series : counted_) {
+      if (repeats(series)) ++sharers[series->gpu];
+    }
+    double sum = 0;
+    double weights = 0;
+    for (size_t i = 0; i < values_.size(); ++i) {
+      const auto [first, last] = rows_of_value_[i];
+      double weight = 0;
+      for (const Series* series : std::span(counted_.begin() + first, counted_.begin() + last)) {
+        weight += (repeats(series) ? 1.0 / sharers[series->gpu] : 1.0) /
+                  static_cast<double>(last - first);
+      }
+      sum += weight * values_[i];
+      weights += weight;
+    }
+    return sum / weights;
+  }
+
+  // Answering never looks at these, but whoever asks why wants to see that they do not count.
+  void TraceOtherPods() {
+    const Workload& workload = *binding_.workload;
+    std::set<const Pod*> own(workload.pods.begin(), workload.pods.end());
+    for (const auto& group : workload.workers) own.insert(group.begin(), group.end());
+    for (const SeriesRow& row : sampler_.RowsInScope()) {
+      if (row.series->namespace_name != sampler_.plan().namespace_name) continue;
+      if (row.pod == nullptr) {
+        sampler_.LeaveOut(row, sampler_.WhyGone(row));
+      } else if (!own.contains(row.pod->pod.get())) {
+        sampler_.LeaveOut(row, "its pod is not one of the HPA's");
+      }
+    }
+  }
+
+  // Whether the pods that might have had a sample are too new to have one.
+  bool AreWarmingUp() const {
+    const Timing timing = TimingOf(sampler_.plan(), sampler_.world());
+    const auto is_new = [&](const Pod* pod) {
+      return sampler_.world().now.instant < WarmFrom(*pod, timing.warm_up + timing.max_age);
+    };
+    return measurement_.carriers > 0 ? std::ranges::any_of(silent_, is_new)
+                                     : std::ranges::all_of(silent_, is_new);
+  }
+
+  absl::Status ExplainNoSample() const {
+    const std::string workload = binding_.hpa->target.ToString();
+    const std::string_view noun = metric_.wording.sample;
+    // One exporter that is down somewhere says nothing of these pods.
+    const auto is_down = [&](const auto& source) {
+      const Feed& feed = source->FeedOf(metric_);
+      return feed.Failed() && !feed.partial && sampler_.plan().Admits(Field::kSource, source->name);
+    };
+    const bool waits = AreWarmingUp() && std::ranges::none_of(sampler_.world().sources, is_down);
+    if (!waits) RETURN_IF_ERROR(BlameSources(sampler_, workload));
+    if (measurement_.carriers == 0 && silent_.empty()) {
+      return Unavailable.Because(Reason::kNoReadyPod)(
+          "{} has no Ready pod, and only Ready pods count. Check its pods", workload);
+    }
+    const ErrorMaker error = Unavailable.Because(waits ? Reason::kNoWarmSample : Reason::kNoSample);
+    for (const auto& source : sampler_.world().sources) {
+      for (const Pod* pod : silent_) {
+        const auto dropped =
+            source->FeedOf(metric_).series->DroppedOf(sampler_.plan().namespace_name, pod->name);
+        if (!dropped) continue;
+        return error(
+            "{} has no valid {} sample: source {} gives {} for pod {}, which is impossible. Check "
+            "{} and the source's data",
+            workload, noun, source->name,
+            std::isnan(*dropped) ? "NaN" : fmt::format("{:g}", *dropped), pod->name,
+            metric_.wording.if_impossible);
+      }
+    }
+    if (measurement_.carriers > 0) {
+      return error(
+          "{} pods of {} have samples, but the selector {} picks none of them. Ask with by=pod or "
+          "by=node to see what they have",
+          measurement_.carriers, workload, Excerpt(sampler_.plan().selector.ToString()));
+    }
+    return error(
+        "none of the {} Ready pods of {} has a {} sample taken two source intervals after it "
+        "became Ready. {}",
+        silent_.size(), workload, noun,
+        waits ? "New pods need a few minutes" : "Ask with by=pod to see which pods report");
+  }
+
+  Sampler& sampler_;
+  const Binding& binding_;
+  const Metric& metric_;
+  const Reducer reducer_;
+  Sampler::Cuts cuts_;
+  Measurement measurement_{.time = Instant::InfiniteFuture()};
+  std::vector<const Pod*> silent_;
+  // There is a value for each replica that the selector picks, made of a stretch of `counted_`.
+  std::vector<double> values_;
+  std::vector<std::pair<ptrdiff_t, ptrdiff_t>> rows_of_value_;
+  std::vector<const Series*> counted_;
+};
+
+}  // namespace
+
+absl::StatusOr<Measurement> MeasureOwn(Sampler& sampler, const Binding& binding) {
+  return OwnSurvey(sampler, binding).Run();
+}
+
+Measurement MeasurePool(const Plan& plan, const World& world, const Binding& binding,
+                        const Item& item, absl::Duration warm_up) {
+  const Timing timing = TimingOf(plan, world);
+  const Instant sampled = world.now.InstantOf(item.time);
+  // A pod that came during the window carried only part of what the window holds.
+  const auto carries = [&](const Pod* pod) {
+    return IsServing(*pod) &&
+           WarmFrom(*pod, std::max(warm_up, timing.warm_up)) <= sampled - plan.window;
+  };
+  return {.value = plan.metric->unit == Unit::kPercent ? std::min(item.unrounded, 100.0)
+                                                       : item.unrounded,
+          .carriers = std::ranges::count_if(binding.workload->pods, carries),
+          .time = sampled,
+          .look_back = timing.max_age + plan.window};
+}
+
+}  // namespace usage_adapter
