@@ -17,6 +17,10 @@ spec:
       external:
         metric:
           name: custom_vllm_waiting
+          # This tells its request from those of the namespace's other HPAs.
+          selector:
+            matchLabels:
+              deployment: vllm
         target:
           type: AverageValue
           averageValue: 2

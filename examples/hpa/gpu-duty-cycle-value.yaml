@@ -17,7 +17,7 @@ spec:
       external:
         metric:
           name: gpu_duty_cycle
-          # Needed once another HPA in the namespace reads this metric: it tells their requests apart.
+          # This tells its request from those of the namespace's other HPAs.
           selector:
             matchLabels:
               deployment: embeddings

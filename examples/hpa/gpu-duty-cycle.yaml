@@ -1,5 +1,4 @@
-# Keeps the GPUs of the StatefulSet `inference` 50% busy on average. It needs no selector: the
-# adapter finds the pods through scaleTargetRef.
+# Keeps the GPUs of the StatefulSet `inference` 50% busy on average.
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:
@@ -17,6 +16,10 @@ spec:
       external:
         metric:
           name: kubernetes.io|container|accelerator|duty_cycle
+          # This tells its request from those of the namespace's other HPAs.
+          selector:
+            matchLabels:
+              statefulset: inference
         target:
           type: AverageValue
           averageValue: 50

@@ -1,5 +1,5 @@
 # For time-shared or MPS GPUs, which GKE reports only by node. The metric is one mean over the pool's
-# GPUs, whoever uses them, so the target is a Value and the pool must be this workload's alone.
+# GPUs, whoever uses them, so the pool must be this workload's alone.
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:
@@ -20,11 +20,7 @@ spec:
           selector:
             matchLabels:
               metadata.user_labels.pool: renderer # The node label pool=renderer.
+              hpa: renderer # This tells its request from other HPAs'.
         target:
           type: Value
           value: 70
-  behavior:
-    # A node metric is not held back while new pods start, so give each one time to show.
-    scaleUp:
-      policies:
-        - {type: Pods, value: 1, periodSeconds: 300}

@@ -25,6 +25,9 @@ spec:
       external:
         metric:
           name: queue_usage # Of the whole cell.
+          selector:
+            matchLabels:
+              hpa: execd # This tells its request from other HPAs'.
         target:
           type: Value
           value: 80

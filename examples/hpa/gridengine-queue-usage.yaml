@@ -1,5 +1,5 @@
-# Adds execution-host pods until jobs fill at most 80% of the usable slots of all.q. The target is a
-# Value, because each pod adds slots to the queue and so lowers the percentage.
+# Adds execution-host pods until jobs fill at most 80% of the usable slots of all.q.
+# Each pod adds slots to the queue, and so lowers the percentage.
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:
@@ -20,6 +20,7 @@ spec:
           selector:
             matchLabels:
               queue: all.q
+              hpa: execd # This tells its request from other HPAs'.
         target:
           type: Value
           value: 80

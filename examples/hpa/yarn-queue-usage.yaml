@@ -1,6 +1,6 @@
 # Adds NodeManager pods until the queue root.b uses at most 70% of the most that it may, in
-# whichever of memory and vCores is scarcer. The target is a Value, because each pod adds capacity
-# to the queue and so lowers the percentage.
+# whichever of memory and vCores is scarcer. Each pod adds capacity to the queue, and so lowers
+# the percentage.
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:
@@ -22,6 +22,7 @@ spec:
             matchLabels:
               queue: root.b
               partition: default # The one that these pods join.
+              hpa: nodemanager # This tells its request from other HPAs'.
         target:
           type: Value
           value: 70
