@@ -250,6 +250,10 @@ ClusterView ClusterState::View(Instant now) {
       view_.namespaces[name] = std::move(next);
     }
   }
+  return ViewOfNodes();
+}
+
+ClusterView ClusterState::ViewOfNodes() {
   if (std::exchange(nodes_changed_, false)) {
     view_.nodes = std::make_shared<ClusterView::Nodes>(nodes_);
   }

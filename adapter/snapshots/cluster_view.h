@@ -188,6 +188,8 @@ class ClusterState {
 
   // Indexes again only the namespaces that changed. The caller fills in the view's health.
   ClusterView View(Instant now);
+  // The same, but it leaves the namespaces as they were last indexed.
+  ClusterView ViewOfNodes();
 
  private:
   absl::Duration retention_;

@@ -150,15 +150,15 @@ void ClusterWatcher::PublishChanges(const std::stop_token& stop) {
 }
 
 ClusterView ClusterWatcher::MakeView() {
-  ClusterView view = shared_.state.View(clock_.Now());
-  view.workloads_health.usable_until = Instant::InfiniteFuture();
+  WatchHealth workloads{.usable_until = Instant::InfiniteFuture()};
   for (const auto& [plural, health] : shared_.health) {
-    if (plural == kNodes) {
-      view.nodes_health = health;
-    } else if (health.usable_until < view.workloads_health.usable_until) {
-      view.workloads_health = health;
-    }
+    if (plural != kNodes && health.usable_until < workloads.usable_until) workloads = health;
   }
+  // Counts from half of the first lists would be remembered as if they had been true.
+  const bool listed = workloads.usable_until != Instant::InfinitePast();
+  ClusterView view = listed ? shared_.state.View(clock_.Now()) : shared_.state.ViewOfNodes();
+  view.workloads_health = std::move(workloads);
+  view.nodes_health = shared_.health[kNodes];
   return view;
 }
 

@@ -1,5 +1,7 @@
 #include "kube/watch/cluster_watcher.h"
 
+#include <latch>
+
 #include "support/fake_clock.h"
 #include "support/fake_kube_api.h"
 #include "support/matchers.h"
@@ -39,6 +41,35 @@ TEST(ClusterWatcherTest, ListingOnceReadsOtherKindsScaleAndNeedsNoNodes) {
   EXPECT_EQ(rollout->scale.value(), (Scale{*Selector::Parse("app=web"), 3, 2}));
   EXPECT_TRUE(IsOk(view->workloads_health.At(clock.Now())));
   EXPECT_TRUE(Fails(view->nodes_health.At(clock.Now()), Unavailable, "not for this user"));
+}
+
+TEST(ClusterWatcherTest, NoCountIsRememberedFromBeforeThePodsWereListed) {
+  const FakeClock clock;
+  FakeKubeApi api;
+  std::latch released(1);
+  api.get = [&](const std::string& path) {
+    if (path.starts_with("/apis/apps/v1/deployments")) {
+      return FakeKubeApi::List(
+          R"({"metadata": {"namespace": "ml", "name": "web"}, "status": {"replicas": 1},
+        "spec": {"replicas": 1, "selector": {"matchLabels": {"app": "web"}}}})");
+    }
+    if (!path.starts_with("/api/v1/pods")) return FakeKubeApi::List("");
+    released.wait();
+    return FakeKubeApi::List(
+        R"({"metadata": {"namespace": "ml", "name": "p", "labels": {"app": "web"}}})");
+  };
+  ClusterWatcher watcher(clock, api, {});
+  watcher.Start();
+  // Four lists, their watches, and the list that hangs.
+  EXPECT_TRUE(Eventually([&] { return api.calls().size() >= 9; }));
+  absl::SleepFor(absl::Milliseconds(50));
+  released.count_down();
+  ASSERT_TRUE(
+      Eventually([&] { return watcher.view().Get()->workloads_health.At(clock.Now()).ok(); }));
+  const std::shared_ptr<const ClusterView> view = watcher.view().Get();
+  EXPECT_THAT(
+      view->Namespace("ml").FindWorkload(WorkloadRef::Deployment("web"))->counts.At(clock.Now()),
+      ElementsAre(PodCounts{.status_replicas = 1, .live = 1, .listed = 1}));
 }
 
 TEST(ClusterWatcherTest, ABrokenWatchIsBelievedUntilTheOutageLimit) {
