@@ -28,6 +28,7 @@ PODS = 5
 SAMPLE_INTERVAL = 2  # Seconds, as in the config.
 DEFAULT_REPORT = REPOSITORY / "build/demo-report.html"
 
+HPAS_SELECTOR = "statefulset=inference"
 QUERIES_TO_TRY = [
     "gpu_duty_cycle?labelSelector=by=pod",
     "gpu_duty_cycle?labelSelector=reduce=max",
@@ -116,7 +117,7 @@ def with_kubernetes(directory, keep):
                 [
                     f"export PATH={shlex.quote(str(Path(shutil.which('kubectl')).parent))}:$PATH",
                     "kubectl describe hpa inference",
-                    f'kubectl get --raw "$API/{GOOGLE_DUTY_CYCLE}"',
+                    f'kubectl get --raw "$API/{GOOGLE_DUTY_CYCLE}?labelSelector={HPAS_SELECTOR}"',
                     *(f'kubectl get --raw "$API/{query}"' for query in QUERIES_TO_TRY),
                     'kubectl get --raw "$API/gpu_duty_cycle?labelSelector=instance_id=1002"',
                 ]

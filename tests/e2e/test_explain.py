@@ -125,7 +125,7 @@ class TestThroughTheApiServer:
 
         def explanation():
             reply = namespace.explain(GOOGLE_DUTY_CYCLE)
-            assert reply.values == ["40"] * 3
+            assert reply.values == ["50"] * 3
             return reply.explanation
 
         assert wait_for(explanation)["hpa"] == {
@@ -134,6 +134,8 @@ class TestThroughTheApiServer:
             "targetType": "AverageValue",
             "target": 50,
             "currentReplicas": 3,
+            "measured": 35,
+            "wantedReplicas": 3,
             "filledIn": [{"pod": "web-2", "value": 50}],
             "computedReplicas": 3,
             "desiredReplicas": 3,

@@ -1,5 +1,6 @@
 """What the real HPA controller makes of the adapter's answers, at a fixed load."""
 
+import copy
 import json
 
 import grpc
@@ -27,8 +28,9 @@ def replicas(namespace, workload):
     return namespace.fetch(workload)["spec"]["replicas"]
 
 
-def test_hpa_with_no_selector_reads_34_of_50_among_busy_neighbours(
-    adapter, cluster, monitoring, namespace, deploy
+@pytest.mark.parametrize("has_selector", [True, False])
+def test_hpa_reads_34_of_50_among_busy_neighbours(
+    adapter, cluster, monitoring, namespace, deploy, has_selector
 ):
     deploy("inference", [31, 36, 33, 35, 33], kind="StatefulSet")
     deploy("inference-batch", [100, 100])  # Its pods' names start with the same word.
@@ -42,7 +44,11 @@ def test_hpa_with_no_selector_reads_34_of_50_among_busy_neighbours(
         monitoring.project.hold(namesake, 100)
 
     # Four pods would do, and this control plane would not wait five minutes to say so.
-    hpa = namespace.create({**USERS_HPA, "spec": {**USERS_HPA["spec"], "behavior": NEVER_DOWN}})
+    manifest = copy.deepcopy(USERS_HPA)
+    manifest["spec"]["behavior"] = NEVER_DOWN
+    if not has_selector:
+        del manifest["spec"]["metrics"][0]["external"]["metric"]["selector"]
+    hpa = namespace.create(manifest)
 
     described = wait_for(lambda: namespace.describe(hpa), contains(" 34 / 50\n"))
     assert "5 current / 5 desired" in described
@@ -127,15 +133,9 @@ class TestTerminatingPodsUnderValue:
         wait_for(lambda: sum(pod.serving for pod in namespace.pods("inference")), equals(1))
         return deployment
 
-    def test_hpa_asks_for_five_on_the_plain_mean(self, namespace, workload):
-        any_step = {"scaleUp": {"policies": [{"type": "Pods", "value": 20, "periodSeconds": 1}]}}
-        options = {"selector": {"reduce": "mean"}, "behavior": any_step}
-        namespace.autoscale(workload, target_type="Value", target=60, **options)
-
-        wait_for(lambda: replicas(namespace, workload), equals(5))
-
-    def test_hpa_holds_on_the_bound_answer(self, namespace, workload):
-        hpa = namespace.autoscale(workload, target_type="Value", target=60)
+    @pytest.mark.parametrize("selector", [None, {"reduce": "mean"}], ids=["default", "reducer"])
+    def test_hpa_holds_where_the_plain_mean_asks_for_five(self, namespace, workload, selector):
+        hpa = namespace.autoscale(workload, target_type="Value", target=60, selector=selector)
 
         wait_for(lambda: namespace.describe(hpa), contains(" 60 / 60"))
         stays(lambda: replicas(namespace, workload), 1, 3 * HPA_SYNC_PERIOD)

@@ -76,6 +76,23 @@ TEST_F(BoundTest, AReducerGivesOnePodsFigure) {
   EXPECT_THAT(fleet.Percents(selector), ElementsAre(80, 80, 80));
 }
 
+TEST_F(BoundTest, ACountsSumIsReadAsTheMean) {
+  metric = "custom_waiting";
+  fleet.options.catalogue.Add({.name = metric, .per_pod = true});
+  fleet.user_series = {{.namespace_name = "ml", .pod = "web-0", .points = {{fleet.now, 100}}},
+                       {.namespace_name = "ml", .pod = "web-1", .points = {{fleet.now, 300}}}};
+  for (const char* reducer : {"", "reduce=sum"}) {
+    Given(kAverageValue, {kSilent, kSilent}, reducer);
+    EXPECT_THAT(fleet.Percents(selector, metric), ElementsAre(200, 200)) << reducer;
+  }
+}
+
+TEST_F(BoundTest, PodsThatShareAGpuWeighAsOne) {
+  Given(kValue, {90, 90, 90, 10});
+  for (const char* pod : {"web-0", "web-1", "web-2"}) fleet.SeriesOf(pod).gpu = "GPU-shared";
+  EXPECT_EQ(Measured(), 50);
+}
+
 TEST_F(BoundTest, ASelectorThatPicksNoneOfThePodsIsAFailure) {
   Given(kValue, {80, 20}, "node=elsewhere");
   EXPECT_TRUE(Fails(fleet.Ask(selector), Unavailable.Because(Reason::kNoSample), "picks none"));
@@ -248,6 +265,14 @@ TEST_F(BoundTest, APoolsCarriersAreThePodsThatWereWarmWhenItWasSampled) {
   ReadyFor("web-5", absl::Seconds(239));
   fleet.PodNamed("web-4").ready = false;
   EXPECT_EQ(Count(), 8);
+}
+
+TEST_F(BoundTest, APoolIsOneFigureWhateverItsHpaGroupsBy) {
+  metric = kPoolMetric;
+  Given(kValue, {kSilent}, "by=node");
+  fleet.Report("node-0", "GPU-0", 20, Measure::kNodeDutyCycle);
+  fleet.Report("node-1", "GPU-1", 60, Measure::kNodeDutyCycle);
+  EXPECT_THAT(fleet.Percents(selector, metric), ElementsAre(40));
 }
 
 TEST_F(BoundTest, APoolWakesAWorkloadByItsMeasurement) {

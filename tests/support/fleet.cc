@@ -80,8 +80,13 @@ World Fleet::Snapshot() {
     for (const Measure measure : kAllMeasures) readings[measure].series = measures[measure];
     PollResult poll = PollOfGpus(std::move(readings));
     poll.identity = {"project", "us-central1", "prod"};
-    SourceSnapshot snapshot = Unpolled(name, interval, absl::Minutes(5))
-                                  .Updated(std::move(poll), world.now, options.longest_window);
+    SourceSnapshot snapshot = Unpolled(name, interval, absl::Minutes(5));
+    for (const Metric* metric : options.catalogue.Known()) {
+      if (user_series.empty() || !metric->name.starts_with("custom_")) continue;
+      snapshot.feeds.push_back({std::string(metric->name)});
+      poll.readings.emplace(metric->name, SeriesReading{.series = user_series, .most = 1e9});
+    }
+    snapshot = snapshot.Updated(std::move(poll), world.now, options.longest_window);
     if (failures.contains(name))
       snapshot = snapshot.Updated(failures[name], world.now, options.longest_window);
     world.sources.push_back(std::make_shared<SourceSnapshot>(std::move(snapshot)));

@@ -52,6 +52,8 @@ class Fleet {
   bool has_cluster = true;
   WatchHealth health;
   std::map<std::string, PerMeasure<std::vector<Series>>> series = {{"gke", {}}};
+  // Of each of the options' user-defined metrics.
+  std::vector<Series> user_series;
   // By source: how its latest poll failed.
   std::map<std::string, absl::Status> failures;
   ClusterState state{kTestStart.instant, absl::Minutes(20)};

@@ -51,7 +51,6 @@ def test_working_hpas_have_no_finding(adapter, namespace, workload, check_cluste
     ("finding_id", "options"),
     [
         ("bad-target", {"target": "500m"}),
-        ("items-under-value", {"target_type": "Value", "selector": {"by": "pod"}}),
         ("refused-selector", {"selector": {"model": "Tesla T4"}}),
         ("misspelt-metric", {"metric": "gpu_duty_cylce"}),
     ],
@@ -70,13 +69,13 @@ def test_printed_correction_repairs_the_live_hpa(
     wait_for(lambda: check_cluster().ids, equals([]))
 
 
-def test_reduced_value_under_average_value_misleads_the_hpa(namespace, deploy, finds):
+def test_a_reducer_under_average_value_is_sound(namespace, deploy, check_cluster):
     """https://github.com/GoogleCloudPlatform/k8s-stackdriver/issues/454"""
     options = {"selector": {"reducer": "REDUCE_MEAN"}, "behavior": HOLD}
     hpa = namespace.autoscale(deploy("inference", [90] * 5), **options)
-    wait_for(lambda: namespace.describe(hpa), contains(" 18 / 50\n"))
+    wait_for(lambda: namespace.describe(hpa), contains(" 90 / 50\n"))
 
-    assert "type: Value" in finds("mean-under-average-value")["manifest"]
+    assert check_cluster().ids == []
 
 
 @pytest.mark.parametrize("value", ["ml/serving", "x" * 64], ids=["slash", "long"])
