@@ -73,6 +73,7 @@ std::optional<HpaRequest> CheckExternal(Manifest& external, const std::string& n
   if (asked->IsOwn() && hpa.target.IsWatched() && !CouldSelect(asked->plan, hpa.target)) {
     findings.push_back(OtherWorkloadFinding(*asked));
     asked->bound = asked->sound = false;
+    asked->watches_others = true;
   }
   return asked;
 }
@@ -105,14 +106,16 @@ void CheckClashes(CheckedHpa& checked, const std::vector<CheckedHpa>& all,
              std::ranges::any_of(other.requests, [&](const HpaRequest& theirs) {
                return theirs.bound && theirs.name == asked.name &&
                       theirs.plan.selector == asked.plan.selector &&
-                      Clash(*asked.plan.metric, {&checked.hpa, &asked.listed},
-                            {&other.hpa, &theirs.listed});
+                      (asked.watches_others ||
+                       Clash(*asked.plan.metric, {&checked.hpa, &asked.listed},
+                             {&other.hpa, &theirs.listed}));
              });
     };
-    const auto other = asked.bound ? std::ranges::find_if(all, clashes) : all.end();
+    const auto other =
+        asked.bound || asked.watches_others ? std::ranges::find_if(all, clashes) : all.end();
     // A manifest of the same name replaces this one, as in another environment.
     if (other == all.end() || other->hpa.name == checked.hpa.name) continue;
-    const Requirement term = TermFor(asked.plan, checked.hpa);
+    const Requirement term = TermFor(asked.plan, checked.hpa, other->hpa);
     Manifest& metric = checked.corrected["spec"]["metrics"][asked.index]["external"]["metric"];
     if (!At(metric, "selector").is_object()) metric["selector"] = Manifest::object();
     metric["selector"]["matchLabels"][term.key] = term.values[0];

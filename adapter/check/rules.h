@@ -37,6 +37,8 @@ struct HpaRequest {
   std::string name{};
   // It would be, for a workload that its selector matches.
   bool bound = false;
+  // Its selector names another workload than its own.
+  bool watches_others = false;
   // As the HPA lists it, and at which place among its metrics.
   HpaMetric listed{};
   size_t index = 0;

@@ -30,7 +30,8 @@ void CheckTriggerShape(const Manifest& trigger, const Manifest& scaled_object, c
          fmt::format("under a formula, a trigger on {} has to say how its pods are combined.",
                      metric.name),
          kTriggerFails,
-         "add reduce=mean to the selector, and metricType: Value to scalingModifiers"});
+         "add deployment=NAME,reduce=mean to the selector, and metricType: Value to "
+         "scalingModifiers"});
   } else if (metric.IsPercentage() && !plan.by.empty()) {
     findings.push_back(
         {"bad-selector",

@@ -85,6 +85,11 @@ void CheckTarget(Manifest& external, const Metric* metric, double scale_up_toler
   } else {
     CheckTargetMakesSense(number, fault, findings);
   }
+  if (fault == TargetFault::kUnreachable) {
+    findings.back().fix = Retarget(external, IsAverage(external),
+                                   std::to_string(HighestReachableTarget(scale_up_tolerance))) +
+                          ", or less";
+  }
 }
 
 void CheckTargetMakesSense(double target, TargetFault fault, std::vector<Finding>& findings) {
@@ -96,7 +101,7 @@ void CheckTargetMakesSense(double target, TargetFault fault, std::vector<Finding
     findings.push_back(
         {"unreachable-target",
          fmt::format("the target is {}, and 100 is within the HPA's tolerance of that.", target),
-         "The HPA can never scale up.", "lower the target, to 80 for example"});
+         "The HPA can never scale up.", "lower the target"});
   }
 }
 

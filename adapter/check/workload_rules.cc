@@ -84,7 +84,8 @@ class WorkloadCheck {
     }
     if (has_silent_pods && absl::IsUnavailable(refusal)) return;
     // An outage has its own finding, and a rollout passes. The caller may lack the HPA's rights.
-    const bool lasting = !absl::IsUnavailable(refusal) || ReasonOf(refusal) == Reason::kNoSource;
+    const bool lasting = !absl::IsUnavailable(refusal) || ReasonOf(refusal) == Reason::kNoSource ||
+                         (ReasonOf(refusal) == Reason::kNoSample && !noted_);
     const bool lacks_rights =
         absl::IsPermissionDenied(refusal) && ReasonOf(refusal) == Reason::kOther;
     if (!lasting || lacks_rights) {

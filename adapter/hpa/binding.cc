@@ -13,7 +13,7 @@ using MetricUse = NamespaceView::MetricUse;
 bool SelectsPod(const Plan& plan, const NamespaceView::PodEntry& entry) {
   Series series{.namespace_name = plan.namespace_name};
   const SeriesRow row{.series = &series, .pod = &entry};
-  return std::ranges::any_of(entry.pod->containers, [&](const std::string& container) {
+  return std::ranges::any_of(Split(entry.pod->containers, ','), [&](const std::string& container) {
     series.container = container;
     return std::ranges::all_of(plan.filters, [&](const Filter& filter) {
       return filter.key.group != SelectorKey::Group::kWorkload || Accepts(filter, row);
@@ -68,23 +68,25 @@ struct Claim {
   const MetricUse* use;
   // Null if it does not exist.
   const Workload* workload;
+  // The selector leaves out its own pods, so it wants the plain answer.
+  bool watches_others = false;
 };
 
-// Those of the least dormancy. An HPA whose own pods the selector leaves out has no claim.
+// Those of the least dormancy, with any that watch other workloads last.
 absl::StatusOr<std::vector<Claim>> ClaimsOf(const Plan& plan, const NamespaceView& view,
                                             std::span<const MetricUse> uses) {
   std::vector<Claim> claims;
   for (const MetricUse& use : uses) {
     ASSIGN_OR_RETURN(const Workload* workload, TargetOf(view, *use.hpa));
-    if (plan.metric->signal == Signal::kPool ||
-        (workload == nullptr ? CouldSelect(plan, use.hpa->target)
-                             : SelectsWorkload(plan, view, *workload))) {
-      claims.push_back({&use, workload});
-    }
+    const bool is_its_signal = plan.metric->signal == Signal::kPool ||
+                               (workload == nullptr ? CouldSelect(plan, use.hpa->target)
+                                                    : SelectsWorkload(plan, view, *workload));
+    claims.push_back({&use, workload, !is_its_signal});
   }
   if (claims.size() < 2) return claims;
   const int least = std::ranges::min(claims, {}, &Claim::Dormancy).Dormancy();
   std::erase_if(claims, [&](const Claim& claim) { return claim.Dormancy() > least; });
+  std::ranges::stable_sort(claims, {}, &Claim::watches_others);
   // While none has replicas, one answer suits them all.
   if (least > 0) claims.resize(1);
   return claims;
@@ -129,16 +131,28 @@ absl::Status UnboundTrigger(const ScalerTrigger& trigger, const Plan& plan, bool
   }
   return failed(
       "ScaledObject {} owns no HPA that lists {}, so its target type is unknown. Wait for KEDA to "
-      "make one, or restart KEDA's operator if the HPA lacks this trigger. A ScaledJob needs the "
-      "selector reduce=mean, and a formula that and scalingModifiers.metricType: Value",
+      "make one, or restart KEDA's operator if the HPA lacks this trigger. A ScaledJob or a "
+      "formula "
+      "needs a selector such as deployment=NAME,reduce=mean. A formula also needs "
+      "scalingModifiers.metricType: Value",
       name, plan.metric->name);
 }
 
+// A name may be longer than the 63 characters of a label's value.
+constexpr size_t kLongestValue = 63;
+
+Requirement TermNaming(const Hpa& hpa) {
+  if (hpa.name.size() <= kLongestValue) return {"hpa", Operator::kIn, {hpa.name}};
+  return {"hpa",
+          Operator::kIn,
+          {fmt::format("{:.40}{:x}", hpa.name, std::hash<std::string>()(hpa.name))}};
+}
+
 // A custom resource has no key of its own, but its pods' labels tell it apart.
-std::string AdviceFor(const Plan& plan, const Claim& claim) {
+std::string AdviceFor(const Plan& plan, const Claim& claim, const Claim& other) {
   if (plan.metric->signal == Signal::kPool || claim.workload->ref.IsWatched() ||
-      plan.Mentions(Field::kPodLabel)) {
-    return TermFor(plan, *claim.use->hpa).ToString();
+      claim.workload == other.workload || plan.Mentions(Field::kPodLabel)) {
+    return TermFor(plan, *claim.use->hpa, *other.use->hpa).ToString();
   }
   std::vector<Requirement> terms = claim.workload->scale->selector.requirements();
   for (Requirement& term : terms) term.key.insert(0, "label.");
@@ -155,18 +169,27 @@ absl::Status ExplainClash(const Plan& plan, const Claim& first, const Claim& sec
         "targets, or the same metricType",
         Excerpt(trigger->scaled_object, 200), plan.metric->name);
   }
+  const bool names_an_hpa =
+      std::ranges::count(plan.selector.requirements(), "hpa", &Requirement::key) > 0;
+  if (second.watches_others) {
+    return Conflict(
+        "HPA {} scales on the pods of HPA {}, and makes the same request, but needs another "
+        "answer. Give it the selector term {}",
+        b.hpa->name, a.hpa->name, TermNaming(*b.hpa).ToString());
+  }
   if (first.workload != second.workload) {
     return Conflict(
         "HPAs {} ({}) and {} ({}) make the same request, so it cannot be told whose pods to count. "
-        "Add {} to the first one's metric selector and {} to the second's",
+        "{} {} to the first one's metric selector and {} to the second's",
         a.hpa->name, a.hpa->target.ToString(), b.hpa->name, b.hpa->target.ToString(),
-        AdviceFor(plan, first), AdviceFor(plan, second));
+        names_an_hpa ? "In place of their hpa term, add" : "Add", AdviceFor(plan, first, second),
+        AdviceFor(plan, second, first));
   }
   return Conflict(
       "HPAs {} ({}: {}) and {} ({}: {}) make the same request with different targets. Remove "
       "one, or add {} to the metric selector of one",
       a.hpa->name, FieldOf(a.metric->type), a.metric->target, b.hpa->name, FieldOf(b.metric->type),
-      b.metric->target, AdviceFor(plan, first));
+      b.metric->target, AdviceFor(plan, first, second));
 }
 
 bool AsksForWorkloadsFigure(const Plan& plan) {
@@ -220,13 +243,14 @@ bool Clash(const Metric& metric, const MetricUse& a, const MetricUse& b) {
   return !can_share && !Agree(a, b);
 }
 
-Requirement TermFor(const Plan& plan, const Hpa& hpa) {
+Requirement TermFor(const Plan& plan, const Hpa& hpa, const Hpa& other) {
   const auto chooses_pods = [&](Field field) { return plan.Mentions(field); };
   const bool by_workload =
-      plan.metric->signal == Signal::kOwn && hpa.target.IsWatched() &&
+      plan.metric->signal == Signal::kOwn && hpa.target.IsWatched() && hpa.target != other.target &&
+      hpa.target.name.size() <= kLongestValue &&
       std::ranges::none_of(std::array{Field::kDeployment, Field::kStatefulSet, Field::kPodLabel},
                            chooses_pods);
-  if (!by_workload) return {"hpa", Operator::kIn, {hpa.name}};
+  if (!by_workload) return TermNaming(hpa);
   return {Lowercase(hpa.target.kind), Operator::kIn, {hpa.target.name}};
 }
 
@@ -259,19 +283,21 @@ absl::StatusOr<std::optional<Binding>> Bind(const Plan& plan, const ScalerTrigge
     RETURN_IF_ERROR(cluster->workloads_health.At(world.now.instant));
   }
   ASSIGN_OR_RETURN(const std::vector<Claim> claims, ClaimsOf(plan, view, uses));
-  if (for_keda && (claims.empty() || claims.front().workload == nullptr) &&
+  const bool unclaimed = claims.empty() || claims.front().watches_others;
+  if (for_keda && (unclaimed || claims.front().workload == nullptr) &&
       AsksForWorkloadsFigure(plan)) {
     return UnboundTrigger(*trigger, plan, !uses.empty());
   }
-  if (claims.empty()) return std::nullopt;
+  if (unclaimed) return std::nullopt;
+  const Claim& first = claims.front();
   bool shared = false;
   for (const Claim& other : std::span(claims).subspan(1)) {
-    if (Clash(*plan.metric, *claims.front().use, *other.use))
-      return ExplainClash(plan, claims.front(), other, trigger);
-    shared = shared || !Agree(*claims.front().use, *other.use);
+    if (other.watches_others || Clash(*plan.metric, *first.use, *other.use))
+      return ExplainClash(plan, first, other, trigger);
+    shared = shared || !Agree(*first.use, *other.use);
   }
-  if (shared) return std::nullopt;
-  return BindingOf(plan, claims.front());
+  if (shared) return Binding{.hpa = first.use->hpa, .workload = first.workload, .shared = true};
+  return BindingOf(plan, first);
 }
 
 }  // namespace usage_adapter

@@ -176,8 +176,14 @@ absl::StatusOr<std::optional<Binding>> BindWithin(int64_t max_replicas, const Pl
 
 absl::StatusOr<Answer> AnswerPool(Plan plan, const World& world, const Binding& binding,
                                   const Catalogue& catalogue, Trace* trace, bool for_keda) {
-  const Steerer steerer(plan, world, binding, trace, for_keda);
   plan.by.clear();
+  if (binding.shared) {
+    ASSIGN_OR_RETURN(Answer answer, RunQuery(plan, world, catalogue, trace, PlainAnswer));
+    answer.warnings.emplace_back(
+        "several HPAs make this request, so none is steered; give each the selector term hpa=NAME");
+    return answer;
+  }
+  const Steerer steerer(plan, world, binding, trace, for_keda);
   absl::Duration warm_up;
   ASSIGN_OR_RETURN(Answer answer, RunQuery(plan, world, catalogue, trace, [&](Sampler& sampler) {
                      absl::StatusOr<Answer> plain = PlainAnswer(sampler);

@@ -50,8 +50,8 @@ bool CouldSelect(const Plan& plan, const WorkloadRef& workload);
 // Whether two HPAs that make the same request of `metric` cannot both be answered.
 bool Clash(const Metric& metric, const NamespaceView::MetricUse& a,
            const NamespaceView::MetricUse& b);
-// The term that would make a request `hpa`'s alone.
-Requirement TermFor(const Plan& plan, const Hpa& hpa);
+// The term that would tell `hpa`'s request from `other`'s.
+Requirement TermFor(const Plan& plan, const Hpa& hpa, const Hpa& other);
 // Whether answering `hpa` may need the scale of its target.
 bool NeedsScale(const Hpa& hpa, const Catalogue& catalogue);
 

@@ -24,6 +24,9 @@ struct Binding {
   const Workload* workload = nullptr;
   // Its target is valid for the metric.
   Goal goal{};
+  // Other HPAs make the same request of a pool, so all get its one plain figure, and it has no
+  // goal.
+  bool shared = false;
 };
 
 // Nothing if a bindable plan stays plain. An error if its HPAs clash or cannot be answered rightly.

@@ -23,13 +23,6 @@ struct ObjectKey {
 struct Pod {
   enum class Phase : uint8_t { kUnknown, kPending, kRunning, kFinished };
 
-  struct Port {
-    SharedString name{};
-    uint16_t number = 0;
-
-    bool operator==(const Port&) const = default;
-  };
-
   // The PodScheduled condition, while it is not True.
   struct Unscheduled {
     Instant since{};
@@ -48,11 +41,14 @@ struct Pod {
   // The owner that controls it, such as a ReplicaSet or a Job. Both are empty if none does.
   SharedString controller_kind{};
   SharedString controller_name{};
-  std::vector<SharedString> containers{};
+  // Their names, with commas between, so that replicas share one copy.
+  SharedString containers{};
+  // The first of them to request a GPU, if any does.
+  SharedString gpu_container{};
   // Empty until it has one.
   std::string ip{};
-  // The TCP ports that its containers declare.
-  std::vector<Port> ports{};
+  // The TCP ports that its containers declare, each as its number and its name.
+  Labels ports{};
   // Those of Prometheus's and KServe's annotations that say where its metrics are.
   Labels scrape_annotations{};
   std::optional<Unscheduled> unscheduled{};
@@ -63,8 +59,7 @@ struct Pod {
   int64_t restarts = 0;
   // When it first became Ready since its containers last started, if it has.
   std::optional<Instant> first_ready{};
-  // Which of its containers is the first to request a GPU.
-  std::optional<uint16_t> gpu_container{};
+
   Phase phase = Phase::kUnknown;
   // It is Running and Ready, as the HPA counts it. A terminating pod can be.
   bool ready = false;

@@ -103,6 +103,7 @@ std::vector<std::string> OwnKeysOf(const Metric& metric) {
 absl::Status UnknownKeyError(std::string_view key, const Metric& metric,
                              std::vector<std::string> known) {
   known.insert(known.begin(), {"by", "reduce", "window"});
+  if (metric.signal != Signal::kNone) known.emplace_back("hpa");
   return BadRequest("{} has no selector key \"{}\"; the nearest is {}. Its keys are {}",
                     metric.name, Excerpt(key, 100), Nearest(key, known), Join(known));
 }

@@ -93,7 +93,7 @@ void Simulation::Measure() {
     const Pod& pod = one.pod;
     record({.namespace_name = kNamespace,
             .pod = pod.name,
-            .container = pod.containers.front(),
+            .container = pod.containers,
             .gpu = pod.name,
             .node = pod.node},
            loading ? 100 : duty);

@@ -89,7 +89,7 @@ void SimulatedWorkload::AddPod(Instant created) {
   pods_.push_back({.pod = {.name = fmt::format("{}-{}", key_.name, pods_made_++),
                            .labels = {{"app", key_.name}},
                            .node = fmt::format("node-{}", slot / kPodsPerNode),
-                           .containers = {"server"},
+                           .containers = "server",
                            .created = created,
                            .phase = Pod::Phase::kRunning},
                    .slot = slot,

@@ -82,6 +82,25 @@ TEST(HpaRulesTest, TwoHpasWithTheSameRequestEachGainTheirOwnTerm) {
   }
 }
 
+TEST(HpaRulesTest, TheTermsAlsoPartHpasOfOneWorkloadAndThoseWithLongNames) {
+  const std::string long_name(70, 'a');
+  for (const std::string& pair :
+       {HpaYaml() + "---\n" + Edited(HpaYaml({.target = Value("60")}), "inference", "twin"),
+        HpaYaml({.name = long_name + "1"}) + "---\n" + HpaYaml({.name = long_name + "2"})}) {
+    const Diagnosis diagnosis = Diagnose(pair);
+    EXPECT_EQ(Ids(diagnosis), "same-request same-request");
+    EXPECT_EQ(Ids(Diagnose(diagnosis.ToText())), "") << diagnosis.ToText();
+  }
+}
+
+TEST(HpaRulesTest, AnHpaOnAnotherWorkloadMayNotMakeThatWorkloadsRequest) {
+  const Diagnosis diagnosis =
+      Diagnose(HpaYaml({kDuty, "deployment: chat", Value("50"), "chat"}) + "---\n" +
+               HpaYaml({kDuty, "deployment: chat", Value("50"), "front"}));
+  ASSERT_EQ(Ids(diagnosis), "other-workload same-request");
+  EXPECT_THAT(diagnosis.findings[1].fix, HasSubstr("hpa: front"));
+}
+
 TEST(HpaRulesTest, ValueTargetsMayShareAPool) {
   EXPECT_EQ(Ids(Diagnose(HpaYaml({kNodeDuty, "", Value("50"), "chat"}) + "---\n" +
                          HpaYaml({kNodeDuty, "", Value("70"), "search"}))),

@@ -39,7 +39,9 @@ TEST(TargetRulesTest, ATargetWithinToleranceOf100IsAnError) {
   for (const char* amount : {"91", "100"}) {
     SCOPED_TRACE(amount);
     const std::string text = HpaYaml({.target = AverageValue(amount)});
-    EXPECT_EQ(Only(Diagnose(text), "unreachable-target").severity, kError);
+    const Finding finding = Corrected(text, "unreachable-target");
+    EXPECT_EQ(finding.severity, kError);
+    EXPECT_EQ(TargetOf(finding), "AverageValue 90");
   }
 }
 

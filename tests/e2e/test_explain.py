@@ -125,7 +125,7 @@ class TestThroughTheApiServer:
 
         def explanation():
             reply = namespace.explain(GOOGLE_DUTY_CYCLE)
-            assert reply.values == ["50"] * 3
+            assert reply.values == ["50"] * 3 and len(reply.explanation["counted"]) == 2
             return reply.explanation
 
         assert wait_for(explanation)["hpa"] == {

@@ -58,6 +58,28 @@ TEST_F(BindingTest, AnHpaMayScaleOnAnotherWorkloadsGpus) {
   }
 }
 
+TEST_F(BindingTest, AnHpaOnAnotherWorkloadNeverGetsThatWorkloadsShapedAnswer) {
+  fleet.AddHpa("web", kValue, "50", "deployment=batch");
+  fleet.AddHpa("batch", kAverageValue, "50", "deployment=batch");
+  EXPECT_TRUE(Fails(fleet.Ask("deployment=batch"), Conflict, "selector term hpa=web"));
+  fleet.SetScale("batch", 0, 2);
+  EXPECT_EQ(BoundHpa("deployment=batch"), "");
+  fleet.SetScale("batch", 2, 2);
+  fleet.AddHpa("web", kValue, "50", "deployment=batch,hpa=web");
+  EXPECT_THAT(fleet.Percents("deployment=batch,hpa=web"), ElementsAre(100));
+  EXPECT_EQ(BoundHpa("deployment=batch"), "batch");
+}
+
+TEST_F(BindingTest, ASharedPoolIsOneFigureWhateverItsHpasGroupBy) {
+  constexpr const char* kPool = "node_gpu_duty_cycle";
+  for (const char* name : {"web", "batch"}) {
+    fleet.Report(name, name, 70, Measure::kNodeDutyCycle);
+    fleet.AddHpa(name, kValue, "70", "by=node", kPool);
+  }
+  EXPECT_THAT(fleet.Percents("by=node", kPool), ElementsAre(70));
+  EXPECT_THAT(fleet.Ask("by=node", kPool).value().warnings, Contains(HasSubstr("hpa=NAME")));
+}
+
 TEST_F(BindingTest, AWorkloadWithNoPodsYetGetsAnErrorNotItsNeighboursFigure) {
   fleet.SetScale("new", 2, 0);
   fleet.AddHpa("new", kValue);
@@ -86,7 +108,7 @@ TEST_F(BindingTest, TwoTargetsConflictButEqualOnesDoNot) {
   twin.metrics[0].target = "70";
   EXPECT_TRUE(Fails(fleet.Ask(), Conflict, "twin (value: 70) and web (value: 50)"));
   twin.metrics[0] = {"gpu_duty_cycle", {}, kAverageValue, "50"};
-  EXPECT_TRUE(Fails(fleet.Ask(), Conflict, "deployment=web"));
+  EXPECT_TRUE(Fails(fleet.Ask(), Conflict, "add hpa=twin"));
 }
 
 TEST_F(BindingTest, ATargetMustBeAWholePercentage) {

@@ -23,7 +23,7 @@ TEST(SharedGpusTest, ADevicesValueThatPodsRepeatCountsOnce) {
 TEST(SharedGpusTest, APodWithNoRowGetsTheOnlyGpuOfASharingNode) {
   Fleet fleet;
   fleet.AddDeployment("app", {std::nullopt});
-  fleet.PodNamed("app-0").gpu_container = 0;
+  fleet.PodNamed("app-0").gpu_container = "app-server";
   fleet.Report("node-0", "GPU-1", 60, Measure::kNodeDutyCycle);
   fleet.state.SetNode("node-0", Node{});
   EXPECT_FALSE(fleet.Ask().ok());

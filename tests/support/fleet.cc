@@ -22,7 +22,7 @@ void Fleet::AddDeployment(const std::string& name, const std::vector<std::option
     pods_[{namespace_name, pod}] = {.name = pod,
                                     .labels = {{"app", name}},
                                     .node = fmt::format("node-{}", i / 2),
-                                    .containers = {name + "-server"},
+                                    .containers = name + "-server",
                                     .created = InstantOf(now - absl::Hours(1)),
                                     .first_ready = InstantOf(now - absl::Hours(1)),
                                     .ready = true};

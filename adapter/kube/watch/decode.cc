@@ -120,20 +120,23 @@ void DecodeRuns(Json pod, Pod& decoded) {
 }
 
 void DecodeContainers(Json spec, Pod& pod) {
+  std::vector<std::string> names;
+  std::vector<Labels::Pair> ports;
   for (const char* list : {"containers", "initContainers"}) {
     for (const Json container : spec[list].Items()) {
+      names.push_back(container["name"].String());
       const bool runs_on = list == std::string_view("containers") || IsSidecar(container);
-      if (!pod.gpu_container && runs_on && RequestsGpu(container)) {
-        pod.gpu_container = static_cast<uint16_t>(pod.containers.size());
-      }
-      pod.containers.emplace_back(container["name"].String());
+      if (pod.gpu_container.empty() && runs_on && RequestsGpu(container))
+        pod.gpu_container = names.back();
       for (const Json port : container["ports"].Items()) {
         if (port["protocol"].Exists() && port["protocol"].String() != "TCP") continue;
-        pod.ports.push_back(
-            {port["name"].String(), static_cast<uint16_t>(CountOr(port["containerPort"], 0))});
+        ports.emplace_back(std::to_string(CountOr(port["containerPort"], 0)),
+                           port["name"].String());
       }
     }
   }
+  pod.containers = Join(names, ",");
+  pod.ports = Labels(ports);
 }
 
 void DecodeConditions(Json conditions, const Moment& now, Pod& pod) {

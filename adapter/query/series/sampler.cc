@@ -95,7 +95,7 @@ void Sampler::AppendSharedGpu(const std::string& namespace_name,
                               const NamespaceView::PodEntry& entry,
                               std::vector<SeriesRow>& rows) const {
   const Pod& pod = *entry.pod;
-  if (!pod.gpu_container) return;
+  if (pod.gpu_container.empty()) return;
   const Node* node = world_.cluster->FindNode(pod.node);
   if (node == nullptr || !node->SharesGpus()) return;
   const auto has_own_row = [&](const auto& source) {
@@ -114,7 +114,7 @@ void Sampler::AppendSharedGpu(const std::string& namespace_name,
     Series& series = borrowed_.emplace_back(*devices.front().labels);
     series.namespace_name = namespace_name;
     series.pod = pod.name;
-    series.container = pod.containers.at(*pod.gpu_container);
+    series.container = pod.gpu_container;
     rows.push_back({source.get(), plan_.metric, &series, world_.cluster.get(), &entry,
                     &devices.front().points});
   }

@@ -95,6 +95,12 @@ def test_unknown_selector_key(namespace, workload, finds):
     assert "deployment" in wording(finds("bad-selector"))
 
 
+def test_selector_of_a_node_that_has_none_of_its_pods(namespace, workload, finds):
+    namespace.autoscale(workload, selector={"node": "elsewhere"})
+
+    assert "picks none of them" in wording(finds("request-fails"))
+
+
 class TestSelectorOfOtherPods:
     def test_another_workload(self, namespace, workload, deploy, check_cluster):
         deploy("search", [90])

@@ -39,7 +39,7 @@ TEST(DecodeTest, APodWhoseContainerRestartedAfterItWasReady) {
                       .uid_hash = std::hash<std::string>()("u"),
                       .labels = {{"app", "web"}},
                       .node = "n",
-                      .containers = {"a", "b", "i"},
+                      .containers = "a,b,i",
                       .created = InstantOf(At("08:00")),
                       .containers_started = At("08:30"),
                       .restarts = 3,
@@ -97,7 +97,7 @@ TEST(DecodeTest, APodKeepsWhoControlsItWhyItWaitsAndWhereToScrapeIt) {
   EXPECT_EQ(pod.unscheduled, (Pod::Unscheduled{InstantOf(At("08:01")), "Unschedulable", "no GPU"}));
   EXPECT_EQ(pod.ip, "fd00::1");
   EXPECT_TRUE(pod.host_network);
-  EXPECT_THAT(pod.ports, ElementsAre(Pod::Port{"http", 8000}, Pod::Port{"", 9090}));
+  EXPECT_EQ(pod.ports, (Labels{{"8000", "http"}, {"9090", ""}}));
   EXPECT_EQ(pod.scrape_annotations,
             (Labels{{"prometheus.io/port", "8000"}, {"prometheus.io/path", "/m?a=1,b=2"}}));
   EXPECT_EQ(pod.scrape_annotations.Find("prometheus.io/path"), "/m?a=1,b=2");
@@ -141,7 +141,7 @@ TEST(DecodeTest, ANativeSidecarIsAContainerLikeAnyOtherAndAnInitContainerIsNot) 
     "status": {"initContainerStatuses": [
       {"name": "warm", "restartCount": 5},
       {"name": "model", "restartCount": 2, "state": {"running": {"startedAt": "2027-01-15T08:30:00Z"}}}]}})");
-  EXPECT_EQ(pod.containers.at(pod.gpu_container.value_or(0)), "model");
+  EXPECT_EQ(pod.gpu_container, "model");
   EXPECT_EQ(pod.restarts, 2);
   EXPECT_EQ(pod.containers_started, At("08:30"));
 }
