@@ -15,8 +15,8 @@ from rig.processes import Process, run
 SERVICE = "externalscaler.ExternalScaler"
 PROTO = ["-import-path", REPOSITORY / "proto", "-proto", "externalscaler/externalscaler.proto"]
 CHANNEL_OPTIONS = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
-# grpcurl exits with 64 plus the status.
-STATUS_OF_EXIT = {64 + code.value[0]: code.name for code in grpc.StatusCode}
+# After an error, grpcurl exits with 64 plus the status.
+STATUS_OF_EXIT = {64 + code.value[0]: code.name for code in grpc.StatusCode} | {0: "OK"}
 
 
 def require_grpcurl():
@@ -96,10 +96,14 @@ class Trigger:
         (spec,) = self._scaler.call("GetMetricSpec", self._reference)["metricSpecs"]
         return spec
 
-    def metric(self, name="any"):
+    def metrics(self, name="any"):
         request = {"scaledObjectRef": self._reference, "metricName": name}
-        (only,) = self._scaler.call("GetMetrics", request)["metricValues"]
-        return only
+        return self._scaler.call("GetMetrics", request)["metricValues"]
+
+    def metric(self):
+        metrics = self.metrics()
+        assert len(metrics) == 1, metrics
+        return metrics[0]
 
     def value(self):
         return self.metric()["metricValueFloat"]
@@ -154,6 +158,9 @@ class Stream:
 
     def states(self):
         return [each == "true" for each in re.findall(r'"result": (true|false)', self._process.log)]
+
+    def is_open(self):
+        return self._process.running
 
     def final_status(self):
         return STATUS_OF_EXIT.get(self._process.exit_code())

@@ -16,6 +16,7 @@ from rig.waiting import wait_for
 
 SERVICE = {"name": "keda-operator-metrics-apiserver", "namespace": "keda"}
 JSON = {"Content-Type": "application/json"}
+NO_VALUES = "no matching metrics found"
 
 
 class Keda:
@@ -48,17 +49,20 @@ class Keda:
         created = namespace.create(scaled_object)
         name = created["metadata"]["name"]
         triggers = self._triggers[namespace.name, name] = [
-            self._scaler.trigger(each["metadata"], name, namespace.name)
+            CountedTrigger(self._scaler, namespace, created, each)
             for each in created["spec"]["triggers"]
         ]
-        specs = [each.spec() for each in triggers]
-        targets = [(spec["metricName"], _quantity(spec, "targetSize")) for spec in specs]
+        targets = [(each.metric_name, _quantity(each.target)) for each in triggers]
         return namespace.create(objects.owned_hpa(created, targets))
+
+    def failures(self, namespace, name):
+        """The message of every failure that was ever counted against a ScaledObject."""
+        return [each for trigger in self._triggers[namespace.name, name] for each in trigger.log]
 
     def poll(self, namespace, workload):
         """One turn of the loop that scales to and from zero. Returns the replica count."""
         triggers = self._triggers[namespace.name, workload["metadata"]["name"]]
-        active = [_read(each, "any")[1] for each in triggers]
+        active = [each.read()[1] for each in triggers]
         replicas = namespace.fetch(workload)["spec"]["replicas"]
         if any(active) != bool(replicas):
             replicas = namespace.update(workload, replicas=int(any(active)))["spec"]["replicas"]
@@ -74,28 +78,74 @@ class Keda:
         if url.path == DISCOVERY:
             listing = {"kind": "APIResourceList", "groupVersion": answer["apiVersion"]}
             return request.reply(200, listing | {"apiVersion": "v1", "resources": []}, JSON)
-        asked = re.fullmatch(rf"{DISCOVERY}/namespaces/([^/]+)/(s(\d+)-(.+))", url.path)
+        asked = re.fullmatch(rf"{DISCOVERY}/namespaces/([^/]+)/(s(\d+)-.+)", url.path)
         if not asked:
             return request.reply(404, _status(404, "not one of KEDA's metrics"), JSON)
-        namespace, full_name, index, name = asked.groups()
+        namespace, name, index = asked.groups()
         owner = parse_qs(url.query)["labelSelector"][0].removeprefix(f"{objects.NAME_LABEL}=")
         try:
-            value, _ = _read(self._triggers[namespace, owner][int(index)], name)
+            values = self._triggers[namespace, owner][int(index)].values_for_hpa()
         except Failure as failure:
             return request.reply(500, _status(500, failure.message), JSON)
-        item = {"metricName": full_name, "value": value, "timestamp": format_time(time.time())}
-        answer |= {"kind": "ExternalMetricValueList", "items": [item]}
-        return request.reply(200, answer, JSON)
+        if not values:
+            return request.reply(500, _status(500, f"{NO_VALUES} for {name}"), JSON)
+        item = {"metricName": name, "timestamp": format_time(time.time())}
+        items = [item | {"value": _quantity(value)} for value in values]
+        return request.reply(
+            200, answer | {"kind": "ExternalMetricValueList", "items": items}, JSON
+        )
 
 
-def _read(trigger, name):
-    """KEDA always makes both calls, and an error in either fails the poll."""
-    return _quantity(trigger.metric(name), "metricValue"), trigger.is_active()
+class CountedTrigger:
+    """A trigger, with the count of failures in a row that its ScaledObject's `fallback` goes by."""
+
+    def __init__(self, scaler, namespace, owner, manifest):
+        self._namespace, self._owner = namespace, owner["spec"]
+        self._calls = scaler.trigger(
+            manifest["metadata"], owner["metadata"]["name"], namespace.name
+        )
+        self._type = manifest.get("metricType", "AverageValue")
+        spec = self._calls.spec()
+        self.metric_name, self.target = spec["metricName"], _number(spec, "targetSize")
+        self.log = []
+        self._in_a_row = 0
+
+    def read(self):
+        """The values, and whether it is active. An error in either call is a failure.
+
+        Any success resets the count, even one with no values.
+        """
+        try:
+            metrics, active = self._calls.metrics(self.metric_name), self._calls.is_active()
+        except Failure as failure:
+            self.log.append(failure.message)
+            self._in_a_row += 1
+            raise
+        self._in_a_row = 0
+        return [_number(each, "metricValue") for each in metrics], active
+
+    def values_for_hpa(self):
+        """Past the threshold, the value that takes the HPA to the fallback's replicas."""
+        try:
+            return self.read()[0]
+        except Failure:
+            fallback = self._owner.get("fallback")
+            shares = self._ready_pods() if self._type == "Value" else 1
+            if not fallback or self._in_a_row <= fallback["failureThreshold"] or not shares:
+                raise
+            return [self.target * fallback["replicas"] / shares]
+
+    def _ready_pods(self):
+        return sum(pod.ready for pod in self._namespace.pods(self._owner["scaleTargetRef"]["name"]))
 
 
-def _quantity(message, field):
-    """The float wins only when it is above 0, and three decimals are kept."""
-    number = message[f"{field}Float"] if message[f"{field}Float"] > 0 else int(message[field])
+def _number(message, field):
+    """The float wins only when it is above 0."""
+    return message[f"{field}Float"] if message[f"{field}Float"] > 0 else int(message[field])
+
+
+def _quantity(number):
+    """Three decimals are kept."""
     return f"{int(number * 1000)}m"
 
 

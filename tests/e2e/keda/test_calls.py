@@ -11,10 +11,11 @@ from rig.metrics import DUTY_CYCLE, GOOGLE_DUTY_CYCLE, NODE_DUTY_CYCLE
 from rig.monitoring import Monitoring
 from rig.processes import run
 from rig.project import node_series
-from rig.waiting import equals, wait_for
+from rig.waiting import equals, stays, wait_for
 
 QUEUE = {"metric": PENDING, "selector": "source=grid", "target": "8"}
 MOST_STREAMS = 512
+STREAM_CHECK = 1  # Seconds between a stream's looks at its trigger.
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +119,6 @@ def test_a_per_pod_metric_is_active_with_no_pod_at_all(scaler):
         (QUEUE | {"selector": "queue in ("}, "INVALID_ARGUMENT", "selector"),
         (QUEUE | {"selector": "colour=red"}, "INVALID_ARGUMENT", "colour"),
         (QUEUE | {"activationThreshold": "some"}, "INVALID_ARGUMENT", "activationThreshold"),
-        ({"metric": "queue_usage", "selector": "source=saved,queue=no"}, "NOT_FOUND", "queue"),
         ({"metric": NODE_DUTY_CYCLE, "selector": "by=gpu"}, "INVALID_ARGUMENT", "percentage"),
         ({"metric": "pubsub.googleapis.com|a|b"}, "PERMISSION_DENIED", "passthrough.prefixes"),
     ],
@@ -129,6 +129,17 @@ def test_an_error_is_a_status_and_never_zero_or_inactive(scaler, metadata, statu
     for call in [trigger.metric, trigger.is_active, trigger.failing_stream]:
         failure = failure_of(call)
         assert failure.status == status and hint in failure.message, failure
+
+
+def test_a_selector_that_matches_nothing_yet_fails_polls_but_not_the_stream(scaler, tmp_path):
+    metadata = {"metric": "queue_usage", "selector": "source=saved,queue=no", "target": "1"}
+    trigger = scaler.trigger(metadata)
+
+    with trigger.stream(tmp_path / "stream") as stream:
+        for call in [trigger.metric, trigger.is_active]:
+            failure = failure_of(call)
+            assert failure.status == "NOT_FOUND" and "queue" in failure.message, failure
+        stays(lambda: (stream.is_open(), stream.states()), (True, []), STREAM_CHECK)
 
 
 @pytest.mark.parametrize("target", [None, "", "fifty", "0", "-1", "NaN"])
@@ -165,13 +176,18 @@ def test_a_queue_is_followed_to_zero_and_back_and_stale_data_is_not_zero(serve, 
 
         backlog.go_stale(adapter)
 
-        assert stream.final_status() == "UNAVAILABLE"
+        for call in [trigger.metric, trigger.is_active]:
+            assert failure_of(call).status == "UNAVAILABLE"
+        # KEDA would wait ever longer before it opened another stream.
+        stays(stream.is_open, True, 2 * STREAM_CHECK)
         assert stream.states() == [True, False, True]
-    for call in [trigger.metric, trigger.is_active]:
-        assert failure_of(call).status == "UNAVAILABLE"
+
+        backlog.set(0)
+        wait_for(stream.states, equals([True, False, True, False]))
 
 
-def test_an_open_stream_does_not_hold_up_shutdown(serve, backlog, tmp_path):
+def test_shutdown_ends_an_open_stream_at_once_and_with_ok(serve, backlog, tmp_path):
+    """Only OK makes KEDA forget its earlier failures to connect."""
     adapter, scaler = serve({"sources": [backlog.source], "limits": {"shutdownTimeout": "10m"}})
     trigger = scaler.trigger(QUEUE)
     wait_for(trigger.is_active)
@@ -181,7 +197,7 @@ def test_an_open_stream_does_not_hold_up_shutdown(serve, backlog, tmp_path):
         adapter.process.terminate()
 
         assert adapter.process.exit_code() == 0
-        assert stream.final_status() in {"UNAVAILABLE", "CANCELLED"}
+        assert stream.final_status() == "OK"
 
 
 def test_metadata_is_never_logged_or_exported(serve, backlog):
@@ -194,7 +210,8 @@ def test_metadata_is_never_logged_or_exported(serve, backlog):
     for key in ["metric", "selector", "target", "activationThreshold"]:
         trigger = scaler.trigger(QUEUE | extras | {key: secret})
         failure_of(trigger.spec if key == "target" else trigger.is_active)
-    failure_of(scaler.trigger(QUEUE | {"selector": f"queue={secret}"}).failing_stream)
+    failure_of(scaler.trigger(QUEUE | {"selector": f"queue={secret}"}).metric)
+    failure_of(scaler.trigger(QUEUE | {"selector": f"{secret}=1"}).failing_stream)
     assert secret not in failure_of(scaler.trigger(extras).metric).message
 
     assert secret not in adapter.ops.get("/metrics").text

@@ -1,23 +1,26 @@
 """The real HPA controller, reading the scaler through a stand-in for KEDA."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 
 import pytest
 
 from closed_loop import cases, feeds
-from closed_loop.app import NAME, SOURCE_SETTINGS, TIMEOUT, App
+from closed_loop.app import LONG, NAME, SOURCE_SETTINGS, TIMEOUT, App
 from closed_loop.side_by_side import TARGET_TYPES
 from keda import objects
 from keda.backlog import PENDING, Backlog
 from keda.scaler import Scaler, logged_port, tls_flags
-from keda.stand_in import SERVICE, Keda
+from keda.stand_in import NO_VALUES, SERVICE, Keda
 from rig.adapter import Adapter
 from rig.metrics import API_SERVICE, DUTY_CYCLE, metric_path
 from rig.monitoring import Monitoring
 from rig.namespace import Namespace
 from rig.scenarios import selected
 from rig.waiting import contains, equals, wait_for
+
+FALLBACK = {"failureThreshold": 3, "replicas": 2}
 
 
 class Stage:
@@ -36,12 +39,24 @@ class Stage:
 class ScaledApp(App):
     def __init__(self, stage, case_name, target_type):
         super().__init__(stage.cluster, feeds.Gke(stage.project), f"keda-{case_name}", target_type)
+        self.trigger_metadata, self.scaled_object_spec = {}, {}  # Set these before `start`.
         self._keda = stage.keda
         self.namespace.read = partial(stage.read, self.namespace)
 
     def autoscale(self, target=50):
-        trigger = objects.trigger(DUTY_CYCLE, target, self._target_type)
-        self.hpa = self._keda.create(self.namespace, objects.scaled_object(NAME, trigger))
+        trigger = objects.trigger(DUTY_CYCLE, target, self._target_type, **self.trigger_metadata)
+        scaled_object = objects.scaled_object(NAME, trigger, **self.scaled_object_spec)
+        self.hpa = self._keda.create(self.namespace, scaled_object)
+
+    def failures(self):
+        return self._keda.failures(self.namespace, NAME)
+
+    @contextmanager
+    def never_failing(self):
+        """A call may have failed earlier, before the adapter had seen the new HPA."""
+        earlier = self.failures()
+        yield
+        assert self.failures() == earlier, f"replicas: {self.path}"
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +85,49 @@ def gpu_case(case, target_type):
 
     play.__name__ = f"{case.__name__}-{target_type}"
     return play
+
+
+def a_healthy_rollout_does_not_fall_back(app):
+    app.scaled_object_spec = {"fallback": FALLBACK}
+    one_at_a_time = {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}
+    app.start(replicas=10, demand=490, strategy=one_at_a_time)
+    app.lifecycle.loading = 1
+    with app.never_failing():
+        app.roll_out()
+        app.holds()
+    assert app.path == [10]
+    app.wait_until_hpa_has_a_value()
+
+
+def a_wait_with_no_value_does_not_fall_back(app):
+    """No pod is Ready, and given its target the HPA would adopt the surge pod."""
+    app.scaled_object_spec = {"fallback": FALLBACK}
+    app.start(replicas=3, demand=150)
+    app.lifecycle.loading = TIMEOUT
+    with app.never_failing():
+        for pod in app.pods():
+            pod.crashed = True
+        app.namespace.update(app.workload, template={"metadata": {"labels": {"version": "2"}}})
+        wait_for(lambda: app.namespace.scaling_active(app.hpa)["message"], contains(NO_VALUES))
+        app.holds(FALLBACK["failureThreshold"] + LONG)
+    assert app.path == [3]
+
+
+def an_outage_falls_back(app):
+    app.scaled_object_spec = {"fallback": FALLBACK}
+    app.start(replicas=4, demand=200)
+    app.load.stop()
+    app.wait_for_replicas(FALLBACK["replicas"])
+    assert len(app.failures()) > FALLBACK["failureThreshold"]
+
+
+def a_gpu_model_in_the_selector_changes_nothing(app):
+    """Read as a plain mean, five pods at 48 would shrink to one."""
+    app.trigger_metadata = {"selector": "model=Tesla-T4"}
+    app.start(replicas=5, demand=240)
+    app.holds()
+    app.load.demand = 345
+    app.settles_at(7)
 
 
 def queue_scales_from_zero_and_back(stage):
@@ -109,7 +167,11 @@ def the_hpa_shows_the_same_value_while_keda_holds_the_api_service(stage):
 # Without the binding, the first would shrink too far and the second would grow too far.
 GPU_CASES = [cases.samples_are_late_as_load_falls, cases.new_pods_read_100_while_loading]
 PLAYS = [gpu_case(case, target_type) for case in GPU_CASES for target_type in TARGET_TYPES]
+PLAYS += [gpu_case(an_outage_falls_back, target_type) for target_type in TARGET_TYPES]
 PLAYS += [
+    gpu_case(a_healthy_rollout_does_not_fall_back, "AverageValue"),
+    gpu_case(a_wait_with_no_value_does_not_fall_back, "AverageValue"),
+    gpu_case(a_gpu_model_in_the_selector_changes_nothing, "AverageValue"),
     queue_scales_from_zero_and_back,
     the_hpa_shows_the_same_value_while_keda_holds_the_api_service,
 ]
