@@ -1,5 +1,6 @@
 # Keeps the GPUs of the Deployment `inference` 50% busy on average. It needs no selector: the
-# adapter finds the pods through the HPA that KEDA makes.
+# adapter finds the pods through the HPA that KEDA makes. For another Deployment, in this namespace
+# or any other, copy it and change the two names `inference`.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:
