@@ -2,6 +2,9 @@
 # What Debian does not package, fetched once into the cache folder at a pinned version.
 
 KUBERNETES_VERSION=1.34.3
+# Before 1.33, the HPA controller rounds the edges of its tolerance the other way.
+export OLDER_KUBERNETES_VERSION=1.32.3
+KUBERNETES_PROGRAMS=(kube-apiserver kube-controller-manager kubectl)
 HELM_VERSION=4.2.0
 GRPCURL_VERSION=1.9.3
 RUFF_VERSION=0.16.9
@@ -33,18 +36,22 @@ conda_install() {
   return 1
 }
 
+# install_kubernetes VERSION: into the cache folder, where tests/e2e/rig/control_plane.py looks.
+install_kubernetes() {
+  local prefix=$CACHE_DIR/kubernetes-$1
+  PATH=$prefix/bin on_path "${KUBERNETES_PROGRAMS[@]}" ||
+    conda_install "$prefix" kubernetes-{server,client}="$1"
+}
+
 # Puts etcd, kube-apiserver, kube-controller-manager and kubectl on PATH, or says why not and fails.
 find_control_plane() {
-  local prefix=$CACHE_DIR/kubernetes-$KUBERNETES_VERSION
-  local programs=(kube-apiserver kube-controller-manager kubectl)
   if ! on_path etcd; then
     echo "etcd is not on PATH. Its Debian package is etcd-server." >&2
     return 1
   fi
-  on_path "${programs[@]}" && return
-  PATH=$prefix/bin on_path "${programs[@]}" ||
-    conda_install "$prefix" kubernetes-{server,client}="$KUBERNETES_VERSION" || return
-  export PATH=$prefix/bin:$PATH
+  on_path "${KUBERNETES_PROGRAMS[@]}" && return
+  install_kubernetes "$KUBERNETES_VERSION" || return
+  export PATH=$CACHE_DIR/kubernetes-$KUBERNETES_VERSION/bin:$PATH
 }
 
 # Puts helm on PATH, or says why not and fails.

@@ -1,7 +1,13 @@
-"""Real etcd, kube-apiserver and kube-controller-manager, with no nodes."""
+"""Real etcd, kube-apiserver and kube-controller-manager, with no nodes.
 
+The programs are those on PATH. With `RIG_KUBERNETES=1.32.3`, Kubernetes' own are instead that
+version's in the cache folder, where `scripts/test.sh --all` installs it.
+"""
+
+import os
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
 
 from rig.certificates import Authority, client_tls, new_key, private_pem, public_pem
 from rig.kube_api import KubeApi, certificate_user, write_kubeconfig
@@ -10,6 +16,7 @@ from rig.processes import Process, run
 
 PROGRAMS = ["etcd", "kube-apiserver", "kube-controller-manager", "kubectl"]
 FRONT_PROXY_NAME = "front-proxy-client"
+FEATURE_GATES = "HPAScaleToZero=true"
 
 # Seconds. Kubernetes' defaults are 15 and 300.
 HPA_SYNC_PERIOD = 1
@@ -28,7 +35,15 @@ CONTROLLERS = [
 
 
 def missing_programs():
-    return [program for program in PROGRAMS if not shutil.which(program)]
+    return [program for program in PROGRAMS if not _find(program)]
+
+
+def _find(program):
+    version = os.environ.get("RIG_KUBERNETES")
+    if not version or program == "etcd":
+        return shutil.which(program)
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return shutil.which(program, path=cache / f"usage-adapter/kubernetes-{version}/bin")
 
 
 class ControlPlane:
@@ -67,7 +82,7 @@ class ControlPlane:
     def kubectl(self, *arguments, stdin=""):
         """Runs kubectl as the administrator, and returns its `CompletedProcess`."""
         environment = {"KUBECONFIG": self.admin_kubeconfig, "HOME": self._directory}
-        return run(["kubectl", *arguments], environment, stdin=stdin)
+        return run([_find("kubectl"), *arguments], environment, stdin=stdin)
 
     def controllers_paused(self):
         """Nothing scales for the length of a `with` block."""
@@ -96,6 +111,7 @@ class ControlPlane:
             "client-ca-file": self.authority.certificate,
             "authorization-mode": "RBAC",
             "profiling": "false",
+            "feature-gates": FEATURE_GATES,
             "service-account-issuer": self.url,
             "service-account-key-file": self._token_public_key,
             "service-account-signing-key-file": self._token_key,
@@ -130,6 +146,7 @@ class ControlPlane:
             "kubeconfig": self.kubeconfig("controller-manager", certificate_user(identity)),
             "secure-port": 0,
             "leader-elect": "false",
+            "feature-gates": FEATURE_GATES,
             "kube-api-qps": 200,
             "kube-api-burst": 400,
             # Each controller gets its own account, as on a real cluster, so RBAC mistakes show.
@@ -146,6 +163,6 @@ class ControlPlane:
         self._launch("kube-controller-manager", flags, self.api, first_product)
 
     def _launch(self, program, flags, client, ready_path):
-        command = [program, *(f"--{name}={value}" for name, value in flags.items())]
+        command = [_find(program), *(f"--{name}={value}" for name, value in flags.items())]
         process = self._processes[program] = Process(command, self._directory / f"{program}.log")
         process.wait_for(lambda: client.get(ready_path).status == 200)
