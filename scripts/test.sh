@@ -10,8 +10,9 @@ Installs what is missing, builds, then runs the unit tests and the cluster, char
 suites.
 
   --all    Also run the unit tests under ASan with UBSan and under TSan, compare proto/ with
-           Google's definitions, test against real YARN ResourceManagers, Prometheus and (as root)
-           Grid Engine, and check the .deb, `cmake --install` and -DBUILD_TESTING=OFF.
+           Google's definitions, test against an older Kubernetes' HPA controller, real YARN
+           ResourceManagers, Prometheus and (as root) Grid Engine, and check the .deb,
+           `cmake --install` and -DBUILD_TESTING=OFF.
   --help   Show this text.
 
 Environment:
@@ -65,10 +66,15 @@ run_unit_tests() {
   done
 }
 
-# run_pytest NAME: runs tests/NAME.
+# run_pytest NAME [PATH]: runs PATH, or else tests/NAME.
 run_pytest() {
   run_suite "$1" "${PYTEST_TIME_LIMIT:-1800}" \
-    "$PYTHON" -m pytest "tests/$1" --junitxml="$REPORTS/$1.xml"
+    "$PYTHON" -m pytest "${2:-tests/$1}" --junitxml="$REPORTS/$1.xml"
+}
+
+run_older_kubernetes_tests() {
+  RIG_KUBERNETES=$OLDER_KUBERNETES_VERSION CLOSED_LOOP_RUNS=few \
+    run_pytest "kubernetes-$OLDER_KUBERNETES_VERSION" tests/e2e/closed_loop/test_scaling.py
 }
 
 run_gridengine_tests() {
@@ -97,6 +103,8 @@ timed set-up find_control_plane || echo "The cluster tests will be skipped." >&2
 timed set-up find_helm || echo "The chart's tests will be skipped." >&2
 timed set-up find_grpcurl || echo "The KEDA scaler's tests will be skipped." >&2
 if $all; then
+  timed set-up install_kubernetes "$OLDER_KUBERNETES_VERSION" ||
+    echo "Tests on Kubernetes $OLDER_KUBERNETES_VERSION will be skipped." >&2
   timed set-up find_google_protos || echo "The check of proto/ will be skipped." >&2
   timed set-up find_hadoop || echo "Tests of real ResourceManagers will be skipped." >&2
 fi
@@ -110,6 +118,7 @@ if build release usage-adapter; then
   timed "real servers" run_pytest chart
   timed history run_pytest history
   if $all; then
+    timed "real servers" run_older_kubernetes_tests
     timed "real servers" run_pytest yarn
     timed "real servers" run_pytest prometheus
     timed "real servers" run_gridengine_tests

@@ -1,7 +1,9 @@
 """A GPU workload under an HPA, and what it means for that to scale correctly."""
 
 import time
+from contextlib import contextmanager
 
+from rig import manifests
 from rig.control_plane import DOWNSCALE_STABILIZATION, HPA_SYNC_PERIOD
 from rig.kube_api import Watch, collection_path, parse_time
 from rig.load import SAMPLE_PERIOD
@@ -31,6 +33,9 @@ class App:
         self.path = []  # Every value that spec.replicas has had.
         self.workload = self.hpa = None
         self._feed = feed
+        self._selector = feed.enrol(self)
+        self._loads = [self.load]
+        self._leg = 0  # Where in `path` the workload last settled.
         self._target_type = target_type
         self._watch = None
 
@@ -41,12 +46,13 @@ class App:
         if failure and self.hpa:
             failure.add_note(self.namespace.describe(self.hpa))
         self.namespace.stop_autoscaling()
-        self.load.stop()
+        for load in self._loads:
+            load.stop()
         if self._watch:
             self._watch.stop()
 
     def pods(self):
-        return self.namespace.pods(NAME)
+        return self._pods_of(NAME)
 
     def deploy(self, replicas, demand, **spec):
         """Returns once the adapter has a sample that counts from every pod."""
@@ -54,17 +60,22 @@ class App:
         collection = collection_path("apps/v1", self.workload["kind"], self.namespace.name)
         self._watch = Watch(self.namespace.cluster.api, collection, self._record)
         self.load.demand = demand
-        warm_at = time.time() + 2 * INTERVAL
+        warm_at = time.time() + self._feed.warm_up
+        probe, readings = self._feed.steady_state(self, replicas, demand)
 
         def warm_samples():
-            items = self.namespace.read(self._feed.metric, "by=pod").items
+            items = self.namespace.read(self._feed.metric, probe).items
             return [item["value"] for item in items if parse_time(item["timestamp"]) >= warm_at]
 
-        reading = self._feed.reading(round(demand / replicas))
-        wait_for(warm_samples, equals([reading] * replicas), TIMEOUT)
+        wait_for(warm_samples, equals(readings), TIMEOUT)
 
     def autoscale(self, **options):
-        options = {"metric": self._feed.metric, "target": self._feed.target, **options}
+        feed = self._feed
+        options = {
+            "metric": feed.metric,
+            "selector": self._selector,
+            "target": feed.target,
+        } | options
         self.hpa = self.namespace.autoscale(self.workload, target_type=self._target_type, **options)
 
     def start(self, replicas, demand, **spec):
@@ -76,8 +87,27 @@ class App:
     def roll_out(self):
         """Replaces every pod."""
         old_pods = {pod.uid for pod in self.pods()}
-        self.namespace.update(self.workload, template={"metadata": {"labels": {"version": "2"}}})
+        self._change_template()
         wait_for(lambda: old_pods & {pod.uid for pod in self.pods()}, equals(set()), TIMEOUT)
+
+    @contextmanager
+    def stuck_rollout(self):
+        """A rollout whose pods do not become Ready until the `with` block ends."""
+        self.lifecycle.is_stuck = lambda pod: "version" in pod.labels
+        self._change_template()
+        wait_for(lambda: any(map(self.lifecycle.is_stuck, self.pods())), timeout=TIMEOUT)
+        yield
+        self.lifecycle.is_stuck = lambda pod: False
+
+    def add_canary(self, replicas, demand):
+        """Another Deployment, with its own load, whose pods the workload's selector matches too."""
+        load = self._feed.new_load(lambda: self._pods_of("canary"))
+        load.demand = demand
+        self._loads.append(load)
+        labels = {"app": NAME, "track": "canary"}
+        self.namespace.create(manifests.workload("canary", replicas, labels=labels))
+        ready = equals([True] * replicas)
+        wait_for(lambda: [pod.serving for pod in self._pods_of("canary")], ready, TIMEOUT)
 
     def wait_until_hpa_has_a_value(self):
         wait_for(lambda: self.namespace.scaling_active(self.hpa)["status"], equals("True"), TIMEOUT)
@@ -92,7 +122,10 @@ class App:
         assert self.path == before, f"scaled when it should have held: {self.path}"
 
     def settles_at(self, count):
-        """Asserts that the workload gets to `count` pods by a sound path, and stays there."""
+        """Asserts that the workload gets to `count` pods by a sound path, and stays there.
+
+        The path begins where the workload last settled.
+        """
         deadline = time.monotonic() + TIMEOUT
         quiet_until = time.monotonic() + QUIET
         while (now := time.monotonic()) < quiet_until:
@@ -101,14 +134,21 @@ class App:
                 assert now < deadline, f"did not reach {count}: {self.path}"
                 quiet_until = now + QUIET
             time.sleep(LONGEST_PAUSE)
+        self._leg = self.path.index(count, self._leg)
         # An HPA that gets only errors would hold too.
         self.wait_until_hpa_has_a_value()
 
     def _check_path(self, goal):
-        path = list(self.path)
+        path = self.path[self._leg :]
         low, high = sorted([path[0], goal])
         assert all(low - 1 <= count <= high + 1 for count in path), f"strayed from {goal}: {path}"
         assert len(set(path)) == len(path), f"flapped: {path}"
+
+    def _pods_of(self, deployment):
+        return [pod for pod in self.namespace.pods(NAME) if pod.name.startswith(f"{deployment}-")]
+
+    def _change_template(self):
+        self.namespace.update(self.workload, template={"metadata": {"labels": {"version": "2"}}})
 
     def _record(self, _event, workload):
         replicas = workload["spec"]["replicas"]

@@ -4,14 +4,20 @@ The target is 50, so the right number of replicas is the demand divided by 50, r
 are chosen so that the HPA's 10% tolerance does not make a neighbouring count right too.
 """
 
-from closed_loop.app import INTERVAL, LONG
+from closed_loop.app import INTERVAL, LONG, QUIET
 from rig.waiting import contains, wait_for
 
 CASES = []
+FURTHER_CASES = []  # Only some of these run by default.
 
 
 def case(function):
     CASES.append(function)
+    return function
+
+
+def further_case(function):
+    FURTHER_CASES.append(function)
     return function
 
 
@@ -189,6 +195,88 @@ def target_is_a_fraction(app):
 @case
 def target_is_above_100(app):
     _target_can_never_be_met(app, target="150", demand=500)
+
+
+@further_case
+def rollout_is_stuck(app):
+    """Four pods carry the load of five, and status.replicas is seven."""
+    app.start(replicas=5, demand=250)
+    with app.stuck_rollout():
+        app.holds(QUIET)
+        app.wait_until_hpa_has_a_value()
+    app.settles_at(5)
+
+
+@further_case
+def load_rises_while_a_rollout_is_stuck(app):
+    app.start(replicas=5, demand=250)
+    with app.stuck_rollout():
+        app.holds()
+        app.load.demand = 390
+        app.wait_for_replicas(8)
+        app.holds(QUIET)
+    app.settles_at(8)
+
+
+@further_case
+def load_is_on_the_edge_of_tolerance_in_a_rollout(app):
+    """Given 55 against 50, the controller holds from Kubernetes 1.33 on, and before that grows."""
+    app.start(replicas=5, demand=250, strategy={"rollingUpdate": {"maxUnavailable": 0}})
+    with app.stuck_rollout():
+        app.holds(2 * INTERVAL)
+        app.load.demand = 275
+        app.holds(QUIET)
+        app.load.demand = 250
+    app.settles_at(5)
+
+
+@further_case
+def load_rises_beside_an_idle_canary(app):
+    """Under Value, the HPA multiplies by the canary's pods too."""
+    app.start(replicas=5, demand=250)
+    app.add_canary(replicas=2, demand=0)
+    app.holds()
+    app.load.demand = 445
+    app.settles_at(9)
+
+
+@further_case
+def load_falls_beside_a_busy_canary(app):
+    app.start(replicas=10, demand=500)
+    app.add_canary(replicas=2, demand=200)
+    app.holds()
+    app.load.demand = 190
+    app.settles_at(4)
+
+
+@further_case
+def overload_fails_readiness(app):
+    """The Ready pods' samples alone would stop the growth short of nine."""
+    app.start(replicas=5, demand=250)
+    overloaded = app.pods()[:2]
+    app.load.demand = 445
+    for pod in overloaded:
+        pod.overloaded = True
+    app.wait_for_replicas(9)
+    for pod in overloaded:
+        pod.overloaded = False
+    app.settles_at(9)
+
+
+@further_case
+def load_falls_to_zero(app):
+    app.deploy(replicas=3, demand=150)
+    app.autoscale(minReplicas=0)
+    app.wait_until_hpa_has_a_value()
+    app.load.demand = 0
+    app.settles_at(0)
+
+
+def load_falls_to_zero_and_returns(app):
+    """Only for a feed that has a figure while the workload has no pods."""
+    load_falls_to_zero(app)
+    app.load.demand = 190
+    app.settles_at(4)
 
 
 def _target_can_never_be_met(app, target, demand):

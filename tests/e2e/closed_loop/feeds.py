@@ -7,9 +7,14 @@ right number of replicas is the same on every feed.
 import time
 from collections import defaultdict
 
+from closed_loop.app import INTERVAL, MAX_AGE
 from rig.exporter import GPU_UTIL, gpu_labels, row
+from rig.kubelet import NODE
 from rig.load import Load
-from rig.metrics import GOOGLE_DUTY_CYCLE
+from rig.metrics import DUTY_CYCLE, GOOGLE_DUTY_CYCLE, NODE_DUTY_CYCLE
+from rig.resource_manager import Queue
+
+CHOSEN_NODE, CHOSEN_INSTANCE = "chosen-node", "4242"
 
 WAITING_TYPE = "custom.googleapis.com/requests_waiting"
 WAITING = {
@@ -21,20 +26,39 @@ WAITING = {
 }
 
 
-def by_name(project, exporter):
+def by_name(project, exporter, resource_manager):
     scraped = {"dcgm": WholeGpus(), "own-shares": OwnShares(), "repeated": RepeatedDevice()}
+    scraped["node-pool"] = NodePool()
     idle = row(GPU_UTIL, 0, gpu_labels("GPU-idle"))
     exporter.page = lambda: idle + "".join(feed.page() for feed in scraped.values())
     project.describe(WAITING_TYPE, value_type="DOUBLE")
     counts = {"count-2": Count(project, 2000), "count-500m": Count(project, 500)}
-    return {"gke": Gke(project), **scraped, **counts}
+    selected = {
+        "model": Gke(project, selector={"metric.labels.model": "Tesla-T4"}),
+        "instance": OneInstance(project),
+        "max": Gke(project, DUTY_CYCLE, {"reduce": "max"}),
+        "mean": Gke(project, selector={"reducer": "REDUCE_MEAN"}),
+    }
+    queue = YarnQueue()
+    resource_manager.list_queues = queue.queues
+    return {"gke": Gke(project), **scraped, **counts, **selected, "queue": queue}
 
 
 class Feed:
     """A subclass adds `new_load(list_pods)`."""
 
     metric, target = GOOGLE_DUTY_CYCLE, 50
+    selector = None
     workload = {}  # Defaults for its spec.
+    warm_up = 2 * INTERVAL  # Seconds until an answer owes nothing to an earlier load.
+
+    def enrol(self, app):
+        """Prepares for an app that has no pods yet, and returns its HPA's matchLabels."""
+        return self.selector
+
+    def steady_state(self, app, replicas, demand):
+        """A selector, and the values that it gets while there is no HPA."""
+        return "by=pod", [self.reading(round(demand / replicas))] * replicas
 
     def reading(self, demand_per_pod):
         """What `by=pod` shows in a steady state."""
@@ -47,11 +71,24 @@ class Feed:
 class Gke(Feed):
     """GKE's container duty cycle."""
 
-    def __init__(self, project):
+    def __init__(self, project, metric=GOOGLE_DUTY_CYCLE, selector=None):
         self._project = project
+        self.metric, self.selector = metric, selector
 
     def new_load(self, list_pods):
         return Load(self._project, list_pods)
+
+
+class OneInstance(Gke):
+    """The selector picks the first pod's instance alone.
+
+    That pod outlives a scale-down, since a ReplicaSet first deletes pods that share a node.
+    """
+
+    def enrol(self, app):
+        nodes = iter([CHOSEN_NODE])
+        app.lifecycle.choose_node = lambda pod_name: next(nodes, NODE)
+        return {"resource.labels.instance_id": CHOSEN_INSTANCE}
 
 
 class Count(Feed):
@@ -81,6 +118,8 @@ class Count(Feed):
 class WholeGpus(Feed):
     """dcgm-exporter, with a GPU for each pod. Rows have no time, so a scrape takes the samples."""
 
+    warm_up = MAX_AGE  # The adapter averages these samples, since each is of one instant.
+
     def __init__(self):
         self._loads = []
 
@@ -106,7 +145,9 @@ class WholeGpus(Feed):
 class OwnShares(WholeGpus):
     """Two pods to a GPU, as newer exporters report them: the device, then each pod's share."""
 
-    target = 20  # Two pods that can use 40 each fit in one GPU.
+    # Two pods that can use 50 each fit in one GPU. A lower target would round a demand of 56 a pod
+    # to within the tolerance, and make a neighbouring count right too.
+    target = 25
 
     def __init__(self):
         super().__init__()
@@ -142,6 +183,50 @@ class RepeatedDevice(WholeGpus):
         for (namespace, number), shares in gpus.items():
             gpu, device = f"GPU-{namespace}-{number}", round(sum(shares.values()))
             yield from (_row(gpu, device, pod, namespace) for pod in shares)
+
+
+class NodePool(WholeGpus):
+    """A node metric. Each pod brings a GPU to a node that is named after the app's namespace."""
+
+    metric = NODE_DUTY_CYCLE
+
+    def enrol(self, app):
+        return {"node": app.namespace.name}
+
+    def steady_state(self, app, replicas, demand):
+        return f"node={app.namespace.name}", [self.reading(round(demand / replicas))]
+
+    def _rows(self, pods):
+        for pod, namespace, use in pods:
+            yield row(GPU_UTIL, use, gpu_labels(f"GPU-{namespace}-{pod}", node=namespace))
+
+
+class YarnQueue(Feed):
+    """A queue percentage. Each serving pod adds to a queue that is named after its namespace."""
+
+    metric = "queue_usage"
+    POD_MB = 100 * 1024
+    OTHER_MB = 512  # With no capacity at all a queue has no percentage, and could wake nothing.
+
+    def __init__(self):
+        self._apps = []
+
+    def new_load(self, list_pods):
+        return Load(None, list_pods)
+
+    def enrol(self, app):
+        self._apps.append(app)
+        return {"queue": app.namespace.name}
+
+    def steady_state(self, app, replicas, demand):
+        return f"queue={app.namespace.name}", [self.reading(round(demand / replicas))]
+
+    def queues(self):
+        return {app.namespace.name: self._queue(app) for app in list(self._apps)}
+
+    def _queue(self, app):
+        maximum = self.OTHER_MB + self.POD_MB * sum(pod.serving for pod in app.pods())
+        return Queue(min(self.POD_MB * app.load.demand // 100, maximum), maximum)
 
 
 def _row(gpu, duty_cycle, pod=None, namespace=None):

@@ -1,8 +1,14 @@
 """The cases of `cases.py`, for both target types, on one control plane at the same time.
 
-Every case runs on GKE's duty cycle, and a few on each other feed: all on all would overload the
-control plane. `CLOSED_LOOP_FEED=dcgm` runs every case that applies on that feed alone; so do
-`own-shares`, `count-2` and `count-500m`.
+By default the main cases run on GKE's duty cycle, with a few on each other feed and a few of the
+further cases. `CLOSED_LOOP_RUNS=all` runs them all, as many at a time as two cores can carry, and
+`RIG_KUBERNETES` chooses among the versions that `scripts/test.sh --all` installs:
+
+    CLOSED_LOOP_RUNS=all RIG_KUBERNETES=1.32.3 /usr/bin/python3 -m pytest tests/e2e/closed_loop -rP
+
+`-rP` shows each path. `CLOSED_LOOP_RUNS=few` is what CI runs on the older version.
+`CLOSED_LOOP_FEED=dcgm` runs every case that applies on that feed alone; so do `own-shares`,
+`count-2` and `count-500m`.
 """
 
 import os
@@ -20,25 +26,63 @@ FEW = {
     "count-2": [cases.load_rises, cases.samples_are_late_as_load_falls],
     "count-500m": [cases.load_falls, cases.samples_are_late_as_load_rises],
 }
+# Each of these puts terms in the HPA's selector, and meets a rise and a fall.
+SELECTOR_FEEDS = ["model", "instance", "max", "mean", "node-pool", "queue"]
+# One of each kind, for every version of Kubernetes. The slowest come first.
+FEW_FURTHER = [
+    (cases.load_falls_to_zero_and_returns, "Value", "queue"),
+    (cases.load_rises_while_a_rollout_is_stuck, "AverageValue", "gke"),
+    (cases.load_is_on_the_edge_of_tolerance_in_a_rollout, "Value", "gke"),
+    (cases.load_falls, "AverageValue", "node-pool"),
+    (cases.load_rises_beside_an_idle_canary, "Value", "gke"),
+    (cases.overload_fails_readiness, "AverageValue", "gke"),
+    (cases.load_rises, "AverageValue", "instance"),
+    (cases.load_rises, "Value", "model"),
+    (cases.load_falls, "Value", "max"),
+]
 # A scrape is never late, and a count may have any target.
 NOT_FOR_SCRAPES = [cases.samples_are_late_as_load_rises, cases.samples_are_late_as_load_falls]
 NOT_FOR_COUNTS = [cases.target_is_a_fraction, cases.target_is_above_100]
+# No whole number is 10% above a target of 25.
+NOT_FOR_SHARES = [cases.load_is_on_the_edge_of_tolerance_in_a_rollout]
+
+
+def with_both_types(chosen, feed):
+    return [(case, target_type, feed) for case in chosen for target_type in TARGET_TYPES]
 
 
 def every_case_on(feed):
     left_out = NOT_FOR_COUNTS if "count" in feed else [] if feed == "gke" else NOT_FOR_SCRAPES
-    chosen = [case for case in cases.CASES if case not in left_out]
-    return [(case, target_type, feed) for case in chosen for target_type in TARGET_TYPES]
+    if feed == "own-shares":
+        left_out = left_out + NOT_FOR_SHARES
+    chosen = [case for case in cases.CASES + cases.FURTHER_CASES if case not in left_out]
+    return with_both_types(chosen, feed)
+
+
+def main_runs():
+    return with_both_types(cases.CASES, "gke") + [
+        (case, target_type, feed)
+        for feed, its_cases in FEW.items()
+        for case, target_type in zip(its_cases, TARGET_TYPES, strict=True)
+    ]
+
+
+def further_runs():
+    chosen = with_both_types([cases.load_falls_to_zero_and_returns], "queue")
+    chosen += with_both_types(cases.FURTHER_CASES, "gke")
+    for feed in SELECTOR_FEEDS:
+        chosen += with_both_types([cases.load_rises, cases.load_falls], feed)
+    return chosen
 
 
 def runs():
     if feed := os.environ.get("CLOSED_LOOP_FEED"):
         return every_case_on(feed)
-    return every_case_on("gke") + [
-        (case, target_type, feed)
-        for feed, its_cases in FEW.items()
-        for case, target_type in zip(its_cases, TARGET_TYPES, strict=True)
-    ]
+    return {
+        "default": FEW_FURTHER + main_runs(),
+        "few": FEW_FURTHER,
+        "all": further_runs() + main_runs(),
+    }[os.environ.get("CLOSED_LOOP_RUNS") or "default"]
 
 
 @pytest.fixture(scope="module")

@@ -24,11 +24,12 @@ class Lifecycle:
     loading: float = 0  # Running, but not Ready yet.
     terminating: float = 0  # Deleted, but still Ready.
     choose_node: Callable[[str], str] = lambda pod_name: NODE
+    is_stuck: Callable[["Pod"], bool] = lambda pod: False  # Goes on loading while this holds.
 
 
 @dataclass
 class Pod:
-    """What has happened to a pod. Tests may set `crashed` and `flapping`."""
+    """What has happened to a pod. Tests may set `crashed`, `flapping` and `overloaded`."""
 
     namespace: str
     name: str
@@ -44,6 +45,7 @@ class Pod:
     restarts: int = 0
     crashed: bool = False
     flapping: bool = False
+    overloaded: bool = False  # Fails every readiness probe, but goes on with its work.
 
     @property
     def path(self):
@@ -118,8 +120,9 @@ class Kubelet:
             pod.restarts += 1
         elif not pod.crashed:
             pod.started_at = pod.started_at or now
-            loaded = pod.serving or now >= pod.started_at + lifecycle.loading
-            pod.ready = loaded and not (pod.flapping and now % FLAP_PERIOD < FLAP_LENGTH)
+            loading = now < pod.started_at + lifecycle.loading or lifecycle.is_stuck(pod)
+            failing = pod.overloaded or (pod.flapping and now % FLAP_PERIOD < FLAP_LENGTH)
+            pod.ready = (pod.serving or not loading) and not failing
         if (pod.started_at, pod.ready) != before:
             self._api.patch(f"{pod.path}/status", {"status": _status(pod, now)})
         if pod.ready and not pod.first_ready_at:

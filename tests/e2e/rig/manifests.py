@@ -23,8 +23,8 @@ def pod(name):
     return manifest("v1", "Pod", name, spec={"containers": CONTAINERS})
 
 
-def workload(name, replicas, kind="Deployment", node_name=None, **spec):
-    labels = {"app": name}
+def workload(name, replicas, kind="Deployment", node_name=None, labels=None, **spec):
+    labels = labels or {"app": name}
     pod_spec = {"containers": CONTAINERS, "nodeName": node_name}
     spec |= {
         "replicas": replicas,
