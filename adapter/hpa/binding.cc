@@ -65,9 +65,9 @@ struct Claim {
     return workload->scale->spec_replicas > 0 ? 0 : 1;
   }
 
-  const MetricUse* use;
+  const MetricUse* use = nullptr;
   // Null if it does not exist.
-  const Workload* workload;
+  const Workload* workload = nullptr;
   // The selector leaves out its own pods, so it wants the plain answer.
   bool watches_others = false;
 };

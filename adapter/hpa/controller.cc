@@ -41,8 +41,12 @@ const Policies& PoliciesOf(const ScalingRules& rules, bool up) {
 
 Goal Goal::Of(const Hpa& hpa, const HpaMetric& metric) {
   // The controller rounds a target up to thousandths.
-  return {-FloorToThousandths(-ParseQuantity(metric.target).value_or(0)), metric.type,
-          metric.source, hpa.scale_up.tolerance, hpa.scale_down.tolerance};
+  return {-FloorToThousandths(-ParseQuantity(metric.target).value_or(0)),
+          metric.type,
+          metric.source,
+          hpa.scale_up.tolerance,
+          hpa.scale_down.tolerance,
+          hpa.scale_down.stabilization != absl::ZeroDuration()};
 }
 
 int64_t Propose(const Goal& goal, const Seen& seen, double value, int64_t items, double slack) {

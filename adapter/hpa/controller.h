@@ -35,6 +35,8 @@ struct Goal {
   MetricType source = MetricType::kExternal;
   double up_tolerance = ScalingRules::kDefaultTolerance;
   double down_tolerance = ScalingRules::kDefaultTolerance;
+  // It has a stabilisation window, so one low proposal does not shrink the workload.
+  bool damps_falls = true;
 };
 
 // What the controller reads of a workload, just before it asks for the metric.
@@ -73,8 +75,8 @@ class Controller {
 
  private:
   struct Event {
-    Instant time;
-    int64_t count;
+    Instant time{};
+    int64_t count = 0;
   };
 
   int64_t Stabilise(const Hpa& hpa, int64_t current, int64_t proposal, Instant now);

@@ -53,6 +53,14 @@ std::optional<Choice> Choose(const Situation& situation, int64_t wanted, double 
   return best;
 }
 
+// Whole numbers read best, so only a count that needs thousandths gets them.
+std::optional<Choice> ChooseFinely(const Situation& situation, int64_t wanted) {
+  const std::optional<Choice> whole = Choose(situation, wanted, 1);
+  if (situation.metric->IsPercentage() || (whole && whole->misses.first == 0)) return whole;
+  const std::optional<Choice> fine = Choose(situation, wanted, 1000);
+  return fine && (!whole || fine->misses.first < whole->misses.first) ? fine : whole;
+}
+
 }  // namespace
 
 Situation Situation::Of(const Metric& metric, const Binding& binding,
@@ -134,10 +142,16 @@ bool IsSettled(const Situation& situation) {
 
 std::optional<double> Encode(const Situation& situation, int64_t wanted) {
   if (IsSettled(situation)) return situation.metric->Round(situation.measured);
-  std::optional<Choice> best = Choose(situation, wanted, 1);
-  if (!situation.metric->IsPercentage() && (!best || best->misses.first > 0)) {
-    const std::optional<Choice> finer = Choose(situation, wanted, 1000);
-    if (finer && (!best || finer->misses.first < best->misses.first)) best = finer;
+  std::optional<Choice> best = ChooseFinely(situation, wanted);
+  // While overload makes readiness flap, an earlier and lower Ready count would rule out every
+  // value that grows the workload. If the HPA did read that count, its window absorbs the low
+  // proposal.
+  if (const int64_t growth = wanted - situation.replicas();
+      growth > 0 && situation.goal.damps_falls && (!best || best->misses.first == growth)) {
+    Situation latest = situation;
+    std::erase_if(latest.seen,
+                  [&](const Seen& seen) { return seen.ready < situation.seen.front().ready; });
+    best = ChooseFinely(latest, wanted);
   }
   return best ? std::optional(best->value) : std::nullopt;
 }

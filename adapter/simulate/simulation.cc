@@ -39,7 +39,7 @@ Simulation::Simulation(Scenario scenario, Plan plan)
 }
 
 void Simulation::RestartAdapter() {
-  cluster_.emplace(now_.instant, scenario_.max_age + plan_.window);
+  cluster_ = std::make_unique<ClusterState>(now_.instant, scenario_.max_age + plan_.window);
   cluster_->SetHpa({kNamespace, scenario_.hpa.name}, scenario_.hpa);
   cluster_->SetNode(kPoolNode, Node());
   workload_.Publish(*cluster_, /*everything=*/true);

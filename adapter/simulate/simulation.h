@@ -89,7 +89,7 @@ class Simulation {
   std::deque<Series> measured_;
 
   // This is all that the adapter knows.
-  std::optional<ClusterState> cluster_;
+  std::unique_ptr<ClusterState> cluster_;
   std::shared_ptr<const ClusterView> view_;
   std::shared_ptr<const SourceSnapshot> source_;
   absl::Time read_until_;

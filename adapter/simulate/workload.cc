@@ -50,16 +50,8 @@ void SimulatedWorkload::Reconcile(Instant now) {
     (one.revision == revision_ ? current : old).push_back(&one);
     if (one.pod.ready) ++ready;
   }
-  // A pod that is not Ready goes first. A rollout frees the first nodes and a scale-down the last.
   const auto remove_one = [&](std::vector<SimulatedPod*>& pods) {
-    const auto victim = std::ranges::min_element(pods, {}, [&](const SimulatedPod* one) {
-      return std::pair(one->pod.ready, one->revision == revision_ ? -one->slot : one->slot);
-    });
-    SimulatedPod& one = **victim;
-    one.pod.terminating = one.changed = true;
-    one.gone = now + habits_.shutdown;
-    if (one.pod.ready) --ready;
-    std::erase(pods, &one);
+    if (Terminate(pods, now).ready) --ready;
   };
   const auto live = [&] { return std::ssize(old) + std::ssize(current); };
   while (!old.empty() && (ready > replicas_ || std::ssize(old) > replicas_)) remove_one(old);
@@ -70,12 +62,26 @@ void SimulatedWorkload::Reconcile(Instant now) {
   int64_t to_add = std::min(most - live(), replicas_ - std::ssize(current));
   if (habits_.one_at_a_time) to_add = std::min<int64_t>(to_add, ready == live() ? 1 : 0);
   for (int64_t i = 0; i < to_add; ++i) {
-    // A Deployment shares a scale-up among its ReplicaSets, so a stuck one still grows.
-    const bool of_old = stuck_ && std::ssize(old) + i < replicas_;
     AddPod(now);
-    if (of_old) pods_.back().revision = revision_ - 1;
-    if (stuck_ && !of_old) pods_.back().serves_from = Instant::InfiniteFuture();
+    if (!stuck_) continue;
+    // A Deployment shares a scale-up among its ReplicaSets, so a stuck one still grows.
+    if (std::ssize(old) + i < replicas_) {
+      --pods_.back().revision;
+    } else {
+      pods_.back().serves_from = Instant::InfiniteFuture();
+    }
   }
+}
+
+// A pod that is not Ready goes first. A rollout frees the first nodes, and a scale-down the last.
+const Pod& SimulatedWorkload::Terminate(std::vector<SimulatedPod*>& pods, Instant now) const {
+  SimulatedPod* one = std::ranges::min(pods, {}, [&](const SimulatedPod* each) {
+    return std::pair(each->pod.ready, each->revision == revision_ ? -each->slot : each->slot);
+  });
+  one->pod.terminating = one->changed = true;
+  one->gone = now + habits_.shutdown;
+  std::erase(pods, one);
+  return one->pod;
 }
 
 void SimulatedWorkload::AddPod(Instant created) {

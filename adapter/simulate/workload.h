@@ -60,6 +60,8 @@ class SimulatedWorkload {
  private:
   void AddPod(Instant created);
   void Reconcile(Instant now);
+  // Takes one of `pods` out of that list.
+  const Pod& Terminate(std::vector<SimulatedPod*>& pods, Instant now) const;
 
   ObjectKey key_;
   PodHabits habits_;

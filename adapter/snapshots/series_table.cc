@@ -128,7 +128,7 @@ SeriesTable SeriesTable::Updated(SeriesReading reading, Moment now,
                                  absl::Duration retention) const {
   SeriesTable next;
   next.dropped_ = reading.dropped;
-  std::vector<Series> all = std::move(reading.series);
+  std::vector<Series> all = std::exchange(reading.series, {});
   std::vector<Series*> read;
   read.reserve(all.size());
   for (Series& series : all) {

@@ -87,6 +87,11 @@ TEST_F(ControllerTest, ItWakesOnlyAWorkloadThatItPutAtZero) {
   EXPECT_THAT(Syncs(2, {0, 0, 8, 8}), ElementsAre(0, 0, 4, 8));
 }
 
+TEST(GoalTest, OnlyAWindowOfZeroLetsOneProposalShrinkAWorkload) {
+  EXPECT_TRUE(Goal::Of({}, {}).damps_falls);
+  EXPECT_FALSE(Goal::Of({.scale_down = {.stabilization = absl::ZeroDuration()}}, {}).damps_falls);
+}
+
 TEST(ProposeTest, ValueMultipliesByTheReadyPodsAndHoldsTheSpec) {
   const Goal goal{50, TargetType::kValue};
   EXPECT_EQ(Propose(goal, {.spec_replicas = 5, .status_replicas = 6, .ready = 8}, 75, 1), 12);

@@ -7,7 +7,7 @@ namespace {
 
 using enum TargetType;
 
-const std::array kShapes = {
+constexpr std::array kShapes = {
     Goal{50, kValue}, Goal{50, kAverageValue}, Goal{50, kValue, MetricType::kObject},
     Goal{50, kAverageValue, MetricType::kObject}, Goal{50, kAverageValue, MetricType::kPods}};
 
@@ -105,6 +105,14 @@ TEST(EncodeTest, WithNoReadyPodValueCanOnlyHold) {
   EXPECT_EQ(OutcomesOf(situation, Encode(situation, 8).value_or(0)), (Outcomes{4, 4}));
 }
 
+TEST(EncodeTest, ValueGrowsThoughReadinessFlapsUnlessOneLowProposalWouldShrinkIt) {
+  Situation situation = Settled({50, kValue}, 3, 100);
+  situation.seen.push_back({3, 3, 0, 3});
+  EXPECT_EQ(Encode(situation, 6), 100);
+  situation.goal.damps_falls = false;
+  EXPECT_EQ(OutcomesOf(situation, Encode(situation, 6).value_or(0)), (Outcomes{3, 3}));
+}
+
 TEST(EncodeTest, ACountMayPass100AndTriesThousandthsOnlyIfItMust) {
   const Metric count{.name = "requests", .unit = Unit::kCount};
   Situation situation = Settled({200, kAverageValue}, 10, 900);
@@ -121,6 +129,7 @@ TEST(EncodeTest, NoOutcomeEverLiesOutsideTheCurrentAndWantedCounts) {
     for (int64_t pods = 1; pods <= 12; ++pods) {
       for (int64_t wanted = 0; wanted <= 2 * pods; ++wanted) {
         Situation situation = Settled(goal, pods, 70);
+        situation.goal.damps_falls = false;
         situation.seen = {{pods, pods + 1, pods + 2, pods + 1}, {pods, pods, pods, pods}};
         const std::optional<double> value = Encode(situation, wanted);
         if (!value) continue;
