@@ -73,7 +73,8 @@ std::optional<HpaRequest> CheckExternal(Manifest& external, const std::string& n
   if (asked->IsOwn() && hpa.target.IsWatched() && !CouldSelect(asked->plan, hpa.target)) {
     findings.push_back(OtherWorkloadFinding(*asked));
     asked->bound = asked->sound = false;
-    asked->watches_others = true;
+    // Under AverageValue that is an error, whose only cure is to select its own pods.
+    asked->watches_others = asked->listed.type == TargetType::kValue;
   }
   return asked;
 }

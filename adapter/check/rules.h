@@ -37,7 +37,7 @@ struct HpaRequest {
   std::string name{};
   // It would be, for a workload that its selector matches.
   bool bound = false;
-  // Its selector names another workload than its own.
+  // It rightly scales on another workload's pods.
   bool watches_others = false;
   // As the HPA lists it, and at which place among its metrics.
   HpaMetric listed{};

@@ -174,7 +174,7 @@ absl::Status ExplainClash(const Plan& plan, const Claim& first, const Claim& sec
   if (second.watches_others) {
     return Conflict(
         "HPA {} scales on the pods of HPA {}, and makes the same request, but needs another "
-        "answer. Give it the selector term {}",
+        "answer. Select its own workload, or else give it the selector term {}",
         b.hpa->name, a.hpa->name, TermNaming(*b.hpa).ToString());
   }
   if (first.workload != second.workload) {

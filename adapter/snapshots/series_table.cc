@@ -124,11 +124,12 @@ std::vector<HeldPoint> PointHistory::After(Instant time) const {
   return points;
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): its series are moved from.
 SeriesTable SeriesTable::Updated(SeriesReading reading, Moment now,
                                  absl::Duration retention) const {
   SeriesTable next;
   next.dropped_ = reading.dropped;
-  std::vector<Series> all = std::exchange(reading.series, {});
+  std::vector<Series> all = std::move(reading.series);
   std::vector<Series*> read;
   read.reserve(all.size());
   for (Series& series : all) {
