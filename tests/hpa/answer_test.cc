@@ -189,6 +189,13 @@ TEST_F(BoundTest, AnEarlierPodsGpuNeverCountsForItsNamesake) {
   }
 }
 
+TEST_F(BoundTest, APodsGpusAreOnOneNodeHoweverLittleOfThePastIsHeld) {
+  Given(kValue, {70});
+  fleet.SeriesOf("web-0").node = "node-0";
+  fleet.Report("web-0", "GPU-old", 0).node = "node-9";
+  EXPECT_THAT(fleet.Percents(), ElementsAre(70));
+}
+
 TEST_F(BoundTest, NoSampleIsAWaitOnlyWhileThePodsAreNewAndTheSourceIsWell) {
   Given(kValue, {kSilent, kSilent});
   ReadyFor("web-0", absl::Minutes(1));

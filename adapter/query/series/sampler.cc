@@ -153,18 +153,23 @@ std::string_view Sampler::WhyGone(const SeriesRow& row) const {
 bool Sampler::IsOfEarlierPod(const SeriesRow& row) const {
   const Pod& pod = *row.pod->pod;
   const Series& series = *row.series;
-  if (row.points->oldest_time() >= pod.created) return false;
   if (row.points->newest().time < pod.created) return true;
-  const bool names_a_node = !series.node.empty() && (!series.node_is_host_name ||
-                                                     row.cluster->FindNode(series.node) != nullptr);
-  if (names_a_node && series.node != pod.node) return true;
+  const auto any_of_pod = [&](const auto& holds) {
+    return std::ranges::any_of(
+        row.source->FeedOf(*plan_.metric).series->OfPod(series.namespace_name, series.pod), holds);
+  };
+  const bool elsewhere = !series.node.empty() && !pod.node.empty() && series.node != pod.node;
+  if (elsewhere &&
+      any_of_pod([&](const HeldSeries& other) { return other.labels->node == pod.node; }))
+    return true;
+  if (row.points->oldest_time() >= pod.created) return false;
+  if (elsewhere && (!series.node_is_host_name || row.cluster->FindNode(series.node) != nullptr))
+    return true;
   const auto has_replaced_it = [&](const HeldSeries& other) {
     return other.labels->gpu != series.gpu && other.points.oldest_time() >= pod.created &&
            other.points.newest().time > row.points->newest().time + row.source->interval / 2;
   };
-  return std::ranges::any_of(
-      row.source->FeedOf(*plan_.metric).series->OfPod(series.namespace_name, series.pod),
-      has_replaced_it);
+  return any_of_pod(has_replaced_it);
 }
 
 bool Sampler::HasSample(const SeriesRow& row, Instant not_before) const {
