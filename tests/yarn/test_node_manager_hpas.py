@@ -44,17 +44,18 @@ def example(name):
 def test_scales_on_queue_usage_until_the_queue_has_room(manager, cluster, namespace, install):
     workload = deploy_node_managers(namespace, manager, 3)
     manager.submit("b", 24, Size(1 * GB, 1))  # Every vCore, and a quarter of the memory.
-    install(config(manager.url))
+    # A new adapter holds an HPA that has just scaled for as long as maxAge.
+    install(config(manager.url, maxAge="10s"))
     namespace.lifecycle.loading = float("inf")  # A pod is Ready only once its node has joined.
 
     hpa = namespace.create(example("yarn-queue-usage.yaml"))
 
-    wait_for(lambda: namespace.describe(hpa), contains(" 100 / 70\n"))
     wait_for(lambda: len(namespace.pods("nodemanager")), equals(5))
+    # The queue still reads 100, but the HPA is held until the new pods carry some of it.
+    wait_for(lambda: namespace.describe(hpa), contains(" 70 / 70\n"))
     add_node_managers(manager, 2)
-    wait_for(lambda: namespace.describe(hpa), contains(" 60 / 70\n"))
     namespace.lifecycle.loading = 0
-    wait_for(lambda: sum(pod.serving for pod in namespace.pods("nodemanager")), equals(5))
+    wait_for(lambda: namespace.describe(hpa), contains(" 60 / 70\n"))
     stays(lambda: namespace.fetch(workload)["spec"]["replicas"], 5, LONG_ENOUGH_TO_SCALE)
 
 
