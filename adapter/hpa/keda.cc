@@ -1,4 +1,3 @@
-
 #include <absl/strings/ascii.h>
 
 #include "base/text.h"

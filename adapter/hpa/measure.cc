@@ -16,8 +16,6 @@ struct PodRows {
 };
 using Replica = std::vector<PodRows>;
 
-bool IsServing(const Pod& pod) { return pod.ready && pod.IsLive(); }
-
 // A sample covers the time before it, when the pod may still have been loading its model.
 Instant WarmFrom(const Pod& pod, absl::Duration warm_up) {
   return pod.first_ready.value_or(Instant::InfiniteFuture()) + warm_up;
@@ -78,7 +76,7 @@ class OwnSurvey {
         sampler_.AppendRowsOfPod(pod->name, rows);
         for (const SeriesRow& row : rows) {
           const Instant warm = WarmFrom(*pod, row.WarmUp());
-          if (IsServing(*pod) && row.points->newest().time >= warm)
+          if (pod->IsServing() && row.points->newest().time >= warm)
             cuts_.window_start = std::max(cuts_.window_start, warm);
         }
       }
@@ -103,7 +101,7 @@ class OwnSurvey {
       for (const SeriesRow& row : one.rows) counted_.push_back(row.series);
     }
     if (carries) ++measurement_.carriers;
-    if (const Pod& leader = *replica.front().pod; !carries && IsServing(leader)) {
+    if (const Pod& leader = *replica.front().pod; !carries && leader.IsServing()) {
       measurement_.silent.emplace_back(leader.name);
       silent_.push_back(&leader);
     }
@@ -263,7 +261,7 @@ Measurement MeasurePool(const Plan& plan, const World& world, const Binding& bin
   const Instant sampled = world.now.InstantOf(item.time);
   // A pod that came during the window carried only part of what the window holds.
   const auto carries = [&](const Pod* pod) {
-    return IsServing(*pod) &&
+    return pod->IsServing() &&
            WarmFrom(*pod, std::max(warm_up, timing.warm_up)) <= sampled - plan.window;
   };
   return {.value = plan.metric->unit == Unit::kPercent ? std::min(item.unrounded, 100.0)

@@ -67,6 +67,7 @@ struct Pod {
   bool host_network = false;
 
   bool IsLive() const { return !terminating && phase != Phase::kFinished; }
+  bool IsServing() const { return ready && IsLive(); }
   bool operator==(const Pod&) const = default;
 };
 

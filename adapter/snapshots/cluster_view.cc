@@ -56,8 +56,7 @@ void RecordCounts(Workload& workload, const Workload* before, Instant now,
     workload.counts = before->counts;
   }
   if (!workload.scale.ok()) return;
-  const auto serving = [](const Pod* pod) { return pod->ready && pod->IsLive(); };
-  workload.ready.Record(std::ranges::count_if(workload.pods, serving), now, retention);
+  workload.ready.Record(std::ranges::count_if(workload.pods, &Pod::IsServing), now, retention);
   PodCounts counts{workload.scale->status_replicas,
                    std::ranges::count_if(workload.pods, &Pod::IsLive)};
   for (const auto* pods : {&workload.pods, &workload.strangers}) {

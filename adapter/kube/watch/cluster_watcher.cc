@@ -24,7 +24,6 @@ ClusterWatcher::ClusterWatcher(const Clock& clock, KubeApi& api, WatchOptions op
     : clock_(clock),
       api_(api),
       options_(std::move(options)),
-
       shared_{{clock.Now(), options_.history}} {
   Follow("/api/v1", "pods", PodFields(), [this](Shared& shared, const ObjectKey& key, Json pod) {
     shared.state.SetPod(key, IfExists(DecodePod, pod, clock_.Read()));
