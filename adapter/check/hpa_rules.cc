@@ -98,24 +98,27 @@ void CheckCanWake(const CheckedHpa& checked, std::vector<Finding>& findings) {
   }
 }
 
+// A file's bound requests and their HPAs, by namespace, metric and selector.
+using Asker = std::pair<const CheckedHpa*, const HpaRequest*>;
+using Askers = std::map<std::tuple<std::string, std::string, Selector>, std::vector<Asker>>;
+
+Askers::key_type KeyOf(const CheckedHpa& checked, const HpaRequest& asked) {
+  return {checked.namespace_name, asked.name, asked.plan.selector};
+}
+
 // Reports each request of `checked` that clashes with another HPA's, and adds its term to it.
-void CheckClashes(CheckedHpa& checked, const std::vector<CheckedHpa>& all,
-                  std::vector<Finding>& findings) {
+void CheckClashes(CheckedHpa& checked, const Askers& askers, std::vector<Finding>& findings) {
   for (const HpaRequest& asked : checked.requests) {
-    const auto clashes = [&](const CheckedHpa& other) {
-      return &other != &checked && other.namespace_name == checked.namespace_name &&
-             std::ranges::any_of(other.requests, [&](const HpaRequest& theirs) {
-               return theirs.bound && theirs.name == asked.name &&
-                      theirs.plan.selector == asked.plan.selector &&
-                      (asked.watches_others ||
-                       Clash(*asked.plan.metric, {&checked.hpa, &asked.listed},
-                             {&other.hpa, &theirs.listed}));
-             });
-    };
-    const auto other =
-        asked.bound || asked.watches_others ? std::ranges::find_if(all, clashes) : all.end();
+    const auto same = askers.find(KeyOf(checked, asked));
+    if (same == askers.end() || !(asked.bound || asked.watches_others)) continue;
+    const auto clash = std::ranges::find_if(same->second, [&](const Asker& theirs) {
+      return theirs.first != &checked &&
+             (asked.watches_others || Clash(*asked.plan.metric, {&checked.hpa, &asked.listed},
+                                            {&theirs.first->hpa, &theirs.second->listed}));
+    });
     // A manifest of the same name replaces this one, as in another environment.
-    if (other == all.end() || other->hpa.name == checked.hpa.name) continue;
+    if (clash == same->second.end() || clash->first->hpa.name == checked.hpa.name) continue;
+    const CheckedHpa* other = clash->first;
     const Requirement term = TermFor(asked.plan, checked.hpa, other->hpa);
     Manifest& metric = checked.corrected["spec"]["metrics"][asked.index]["external"]["metric"];
     if (!At(metric, "selector").is_object()) metric["selector"] = Manifest::object();
@@ -218,10 +221,16 @@ void CheckHpasOfFile(const std::vector<Manifest>& hpas, const HpaContext& contex
   std::vector<Diagnosis> of_each(hpas.size());
   all.reserve(hpas.size());
   for (size_t i = 0; i < hpas.size(); ++i) all.push_back(CheckHpa(hpas[i], context, of_each[i]));
+  Askers askers;
+  for (const CheckedHpa& checked : all) {
+    for (const HpaRequest& asked : checked.requests) {
+      if (asked.bound) askers[KeyOf(checked, asked)].emplace_back(&checked, &asked);
+    }
+  }
   for (size_t i = 0; i < hpas.size(); ++i) {
     std::vector<Finding>& findings = of_each[i].findings;
     const size_t before = findings.size();
-    CheckClashes(all[i], all, findings);
+    CheckClashes(all[i], askers, findings);
     // One correction holds every fix.
     const bool gained_terms = findings.size() > before;
     for (Finding& finding : findings) {
