@@ -66,12 +66,13 @@ adapter_library(history USES config telemetry PRIVATE SQLite::SQLite3 ZLIB::ZLIB
 adapter_library(report USES history query PRIVATE ZLIB::ZLIB)
 adapter_library(check USES config kube_registration kube_watch PRIVATE PkgConfig::yaml)
 adapter_library(api/ops USES http_server query)
-adapter_library(api/common USES http_server model)
-adapter_library(api/external_metrics USES api_common router kube_access)
+adapter_library(api/common USES router kube_access)
+adapter_library(api/external_metrics USES api_common)
+adapter_library(api/custom_metrics USES api_common)
 adapter_library(api/keda USES router tls PUBLIC keda_proto)
-adapter_library(app USES api_external_metrics api_keda api_ops history kube_registration
-                sources_poller sources_cloud_monitoring sources_dcgm sources_gridengine
-                sources_prometheus sources_yarn)
+adapter_library(app USES api_custom_metrics api_external_metrics api_keda api_ops history
+                kube_registration sources_poller sources_cloud_monitoring sources_dcgm
+                sources_gridengine sources_prometheus sources_yarn)
 adapter_library(cli USES app check report PUBLIC CLI11::CLI11)
 target_compile_definitions(app PRIVATE USAGE_ADAPTER_VERSION="${PROJECT_VERSION}")
 

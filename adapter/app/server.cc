@@ -1,6 +1,7 @@
 #include "app/server.h"
 
-#include "api/external_metrics/replies.h"
+#include "api/custom_metrics/custom_metrics.h"
+#include "api/external_metrics/external_metrics.h"
 #include "kube/registration/secrets.h"
 #include "sources/common/http_options.h"
 #include "telemetry/log.h"
@@ -15,6 +16,18 @@ std::unique_ptr<AccessControl> AccessThrough(KubeApi* api, const Clock& clock,
                                              const Config& config) {
   if (api == nullptr) return nullptr;
   return std::make_unique<AccessControl>(clock, *api, config.review_cache);
+}
+
+std::unique_ptr<MetricsApi> MakeApi(const Router& router, AccessControl* access,
+                                    const std::optional<RegistrationOptions>& registration) {
+  // The API server merges the OpenAPI of all its APIServices, so ours would hide that of the
+  // external group's owner.
+  const bool left_to_another =
+      registration && std::ranges::count(registration->groups, kExternalMetrics) == 0;
+  return std::make_unique<MetricsApi>(
+      router, access, std::array{ExternalMetricsGroup(), CustomMetricsGroup()},
+      left_to_another ? std::map<std::string, std::string>()
+                      : OpenApiDocuments(router.catalogue(), Version()));
 }
 
 // A new install's RBAC may be a moment behind its pods, and another replica may be writing.
@@ -41,7 +54,7 @@ Server::Server(const Clock& clock, Config config, const std::optional<ClusterAcc
       recorder_(config_.history ? std::make_unique<Recorder>(clock, *config_.history) : nullptr),
       backend_(clock, config_, cluster),
       access_(AccessThrough(backend_.api(), clock, config_)),
-      api_(backend_.router(), access_.get(), Version()),
+
       ops_([this] { return Readiness(); }, [this] { return RenderMetrics(); }) {}
 
 Server::~Server() {
@@ -101,6 +114,7 @@ absl::Status Server::Listen(const ListenOptions& options) {
                                              certificate_, [this] { return Readiness().ok(); });
   }
   if (options.port) {
+    api_ = MakeApi(backend_.router(), access_.get(), options.registration);
     ASSIGN_OR_RETURN(api_server_,
                      HttpServer::Start({.address = options.address,
                                         .port = *options.port,
@@ -135,11 +149,11 @@ void Server::HandleApiRequest(const HttpRequest& request, Responder respond) {
     respond(*std::move(probe));
     return;
   }
-  api_.Handle(request,
-              [this, began = clock_.Now(), respond = std::move(respond)](HttpResponse response) {
-                backend_.metrics().CountRequest(response.status, clock_.Now() - began);
-                respond(std::move(response));
-              });
+  api_->Handle(request,
+               [this, began = clock_.Now(), respond = std::move(respond)](HttpResponse response) {
+                 backend_.metrics().CountRequest(response.status, clock_.Now() - began);
+                 respond(std::move(response));
+               });
 }
 
 // Once synced it stays ready: a 503 that names its cause is more use than no endpoint at all.
@@ -174,7 +188,8 @@ std::string Server::RenderMetrics() {
                             static_cast<double>(recorder_->errors())});
   }
   if (registrar_) {
-    observations.push_back({"api_service_registered", "1 if the APIService points at this adapter.",
+    observations.push_back({"api_service_registered",
+                            "1 if each APIService that it should have points at this adapter.",
                             registrar_->registered() ? 1.0 : 0.0});
     observations.push_back({"certificate_expiry_timestamp_seconds",
                             "When the serving certificate expires.",

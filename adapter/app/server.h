@@ -13,7 +13,7 @@
 #include <string_view>
 #include <thread>
 
-#include "api/external_metrics/external_metrics_api.h"
+#include "api/common/metrics_api.h"
 #include "api/keda/scaler_server.h"
 #include "api/ops/ops_api.h"
 #include "app/backend.h"
@@ -84,7 +84,7 @@ class Server {
   std::unique_ptr<Recorder> recorder_;
   Backend backend_;
   std::unique_ptr<AccessControl> access_;
-  ExternalMetricsApi api_;
+  std::unique_ptr<MetricsApi> api_;
   OpsApi ops_;
   ServingCertificate certificate_;
   std::atomic<bool> synced_ = false;

@@ -10,6 +10,30 @@
 
 namespace usage_adapter {
 
+namespace {
+
+std::string PathOf(const MetricRequest& request) {
+  const Subject& subject = request.subject;
+  const std::string place =
+      fmt::format("/apis/{}/namespaces/{}",
+                  (subject.Exists() ? kCustomMetrics : kExternalMetrics).GroupVersion(),
+                  request.namespace_name);
+  const DescribedKind* kind = DescribedKind::Of(subject.object);
+  if (kind == nullptr)
+    return fmt::format("{}/{}?labelSelector={}", place, UrlEscape(request.metric),
+                       UrlEscape(request.selector));
+  const std::string object =
+      subject.Is("Namespace")
+          ? "metrics"
+          : fmt::format("{}/{}", kind->resource,
+                        UrlEscape(subject.IsEach() ? "*" : subject.object.name));
+  return fmt::format("{}/{}/{}?labelSelector={}&metricLabelSelector={}", place, object,
+                     UrlEscape(request.metric), UrlEscape(subject.selector.ToString()),
+                     UrlEscape(request.selector));
+}
+
+}  // namespace
+
 absl::StatusOr<JsonDocument> ClusterReader::Get(const std::string& path) const {
   return api_.Get(path, {}, absl::Seconds(30), {});
 }
@@ -53,10 +77,7 @@ absl::StatusOr<std::vector<Pod>> ClusterReader::PodsOf(const std::string& namesp
 
 absl::StatusOr<JsonDocument> ClusterReader::ReadMetric(const MetricRequest& request,
                                                        bool explain) const {
-  absl::StatusOr<JsonDocument> reply =
-      Get(fmt::format("/apis/{}/{}/namespaces/{}/{}?labelSelector={}{}", kExternalMetrics.name,
-                      kExternalMetrics.version, request.namespace_name, UrlEscape(request.metric),
-                      UrlEscape(request.selector), explain ? "&explain=true" : ""));
+  absl::StatusOr<JsonDocument> reply = Get(PathOf(request) + (explain ? "&explain=true" : ""));
   if (reply.ok()) return reply;
   return InServersWords(reply.status());
 }
@@ -69,11 +90,10 @@ absl::StatusOr<bool> ClusterReader::IsAllowed(const std::string& user,
     spec["groups"].push_back("system:serviceaccounts");
     spec["groups"].push_back("system:serviceaccounts:" + parts[2]);
   }
-  spec["resourceAttributes"] = {{"verb", permission.verb},
-                                {"group", permission.group},
-                                {"resource", permission.resource},
-                                {"name", permission.name},
-                                {"namespace", permission.namespace_name}};
+  spec["resourceAttributes"] = {
+      {"verb", permission.verb},         {"group", permission.group},
+      {"resource", permission.resource}, {"subresource", permission.subresource},
+      {"name", permission.name},         {"namespace", permission.namespace_name}};
   const nlohmann::json review = {
       {"apiVersion", "authorization.k8s.io/v1"}, {"kind", "SubjectAccessReview"}, {"spec", spec}};
   ASSIGN_OR_RETURN(

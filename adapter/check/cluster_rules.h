@@ -20,6 +20,7 @@ struct Permission {
   std::string resource{};
   std::string name{};
   std::string namespace_name{};
+  std::string subresource{};
 };
 
 // What the doctor asks of the API server. It changes nothing there.
@@ -50,24 +51,17 @@ class ClusterReader {
   KubeApi& api_;
 };
 
-struct Install {
-  // A usage-adapter has the APIService.
-  bool ours = false;
-  // And reads through it work.
-  bool answers = false;
-  // KEDA has it instead.
-  bool kedas = false;
-};
-
-// The APIService, a real read through it, and the RBAC of the adapter and of the HPA controller.
+// The APIServices, a real read through them, and the RBAC of the adapter and of the HPA controller.
 Install CheckInstall(const ClusterReader& cluster, Diagnosis& diagnosis);
+
+// Finds an HPA that asks for our metrics in a group that another holds, or nobody.
+void CheckReachesAdapter(const CheckedHpa& checked, const Install& install, Diagnosis& diagnosis);
 
 struct WorkloadContext {
   Moment now{};
   // How long a pod may be Pending, or Ready without a sample.
   absl::Duration grace{};
-  // Whether reads through the APIService reach a working usage-adapter.
-  bool can_read = false;
+  Install install{};
 };
 
 // What only the cluster shows of an HPA: its workload, its pods, and the answer that it gets.
@@ -80,6 +74,6 @@ void CheckWorkload(const ClusterReader& cluster, const CheckedHpa& checked,
 void CheckPolledSources(const World& world, Diagnosis& diagnosis);
 
 // From what the running adapter says, for someone who does not have its config.
-void CheckServedSources(const ClusterReader& cluster, Diagnosis& diagnosis);
+void CheckServedSources(const ClusterReader& cluster, const Install& install, Diagnosis& diagnosis);
 
 }  // namespace usage_adapter

@@ -9,8 +9,11 @@ namespace usage_adapter {
 namespace {
 
 // Only its refusal of the name itself shows that the running adapter lacks a metric.
-bool RunningAdapterHas(const ClusterReader& cluster, const MetricRequest& request) {
-  return IsConfigurable(request.metric) && !IsOfUnknownName(cluster.ReadMetric(request).status());
+bool RunningAdapterHas(const ClusterReader& cluster, const Install& install,
+                       const MetricRequest& request) {
+  const GroupHolder& holder = request.subject.Exists() ? install.custom : install.external;
+  const bool may_have = IsConfigurable(request.metric) || request.subject.Is("Pod");
+  return holder.answers && may_have && !IsOfUnknownName(cluster.ReadMetric(request).status());
 }
 
 void CheckScaledObjects(const ClusterReader& cluster, const std::string& namespace_name,
@@ -72,6 +75,7 @@ absl::Status DiagnoseCluster(KubeApi& api, const ClusterCheckOptions& options,
   // What may be asked about HPAs depends on the install, though its findings come after theirs.
   Diagnosis of_install;
   const Install install = CheckInstall(cluster, of_install);
+  const bool answers = install.external.answers || install.custom.answers;
   if (options.hpas) {
     ASSIGN_OR_RETURN(
         const std::vector<Manifest> hpas,
@@ -82,23 +86,17 @@ absl::Status DiagnoseCluster(KubeApi& api, const ClusterCheckOptions& options,
           fmt::format("Namespace {} has no HPA, or does not exist.", options.namespace_name));
     }
     HpaContext context{.options = options.query.value_or(AnswerOptions()),
-                       .owns_group = install.ours,
+                       .install = install,
                        .configured = options.query.has_value()};
-    if (!context.configured && install.answers) {
-      context.is_served = std::bind_front(RunningAdapterHas, cluster);
-    }
+    if (!context.configured)
+      context.is_served = std::bind_front(RunningAdapterHas, cluster, install);
     CheckScaledObjects(cluster, options.namespace_name, hpas, context, diagnosis);
     for (const Manifest& hpa : hpas) {
       const CheckedHpa checked = CheckHpa(hpa, context, diagnosis);
-      if (install.kedas && !checked.requests.empty()) {
-        diagnosis.Add(checked.subject,
-                      {"api-service-taken", "it asks for our metrics, but KEDA has the APIService.",
-                       "The HPA shows <unknown> and holds.",
-                       "write a ScaledObject in its place (docs/keda.md)"});
-      }
-      CheckWorkload(cluster, checked, {options.now, options.grace, install.answers}, diagnosis);
+      CheckReachesAdapter(checked, install, diagnosis);
+      CheckWorkload(cluster, checked, {options.now, options.grace, install}, diagnosis);
     }
-    if (!install.answers && !hpas.empty()) {
+    if (!answers && !hpas.empty()) {
       diagnosis.notes.emplace_back(
           "What HPAs are answered was not checked, since no usage-adapter answers them.");
     }
@@ -109,8 +107,8 @@ absl::Status DiagnoseCluster(KubeApi& api, const ClusterCheckOptions& options,
   std::ranges::move(of_install.notes, std::back_inserter(diagnosis.notes));
   if (options.polled != nullptr) {
     CheckPolledSources(*options.polled, diagnosis);
-  } else if (install.answers) {
-    CheckServedSources(cluster, diagnosis);
+  } else if (answers) {
+    CheckServedSources(cluster, install, diagnosis);
   } else {
     diagnosis.notes.emplace_back(
         "The sources were not checked; give --config, or run this in the adapter's pod.");

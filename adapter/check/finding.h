@@ -24,7 +24,7 @@ struct Finding {
   std::string manifest{};
 };
 
-// One external metric of one HPA, and what this adapter would make of it.
+// One metric of one HPA, and what this adapter would make of it.
 struct ListedMetric {
   std::string namespace_name{};
   std::string hpa{};

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "check/rules.h"
 #include "hpa/controller.h"
+#include "kube/watch/decode.h"
 
 namespace usage_adapter {
 namespace {
@@ -14,7 +15,10 @@ size_t EditsTo(std::string_view name, const Metric* metric) {
   return EditDistance(Lowercase(name.substr(0, 200)), metric->name);
 }
 
-std::string FixForUnserved(const std::string& name, const Metric& nearest) {
+std::string FixForUnserved(const HpaMetric& listed, const Metric& nearest) {
+  const std::string& name = listed.name;
+  if (const auto of_pods = Catalogue().Find(name, Subject::EachPod({})); of_pods.ok())
+    return fmt::format("write name: {}", (*of_pods)->feed);
   if (name.find('/') != std::string::npos) {
     return "write | for each /, since Kubernetes allows no / in a metric's name";
   }
@@ -26,6 +30,11 @@ std::string FixForUnserved(const std::string& name, const Metric& nearest) {
   if (IsConfigurable(name)) {
     return "define it under metrics in the adapter's config, and give check that --config";
   }
+  if (listed.source != MetricType::kExternal) {
+    return "for the GPUs' load write name: gpu_duty_cycle. Otherwise define it under metrics with "
+           "perPod, pass it through, or leave the APIServices with the adapter that serves it "
+           "(docs/migrating.md)";
+  }
   return fmt::format(
       "use one of ours (the nearest is {}), or leave the APIService with the adapter "
       "that serves it",
@@ -33,17 +42,25 @@ std::string FixForUnserved(const std::string& name, const Metric& nearest) {
 }
 
 // Null if the name is another adapter's, or only the running one knows it.
-const Metric* CheckName(Manifest& external, const std::string& namespace_name,
+const Metric* CheckName(MetricSource source, const std::string& namespace_name,
                         const HpaContext& context, std::vector<Finding>& findings) {
   const Catalogue& catalogue = context.options.catalogue;
-  const HpaMetric listed = ModelOfExternal(external);
+  const HpaMetric listed = source.Model();
   const std::string& name = listed.name;
-  if (const absl::StatusOr<const Metric*> known = catalogue.Find(name); known.ok()) return *known;
-  if (context.is_served({namespace_name, name, listed.selector.ToString()})) return nullptr;
+  const absl::StatusOr<const Metric*> known = catalogue.Find(name, listed.subject());
+  if (known.ok()) return *known;
+  if (!IsOfUnknownName(known.status())) {
+    findings.push_back({"bad-field", fmt::format("{}.", MessageOf(known.status())),
+                        "The adapter answers with a 404, so the HPA shows <unknown> and holds.",
+                        "change the metric's type, or its describedObject"});
+    return nullptr;
+  }
+  if (context.is_served({namespace_name, name, listed.selector.ToString(), listed.subject()}))
+    return nullptr;
   const Metric& nearest = NearestMetric(name, catalogue);
   const std::string problem = fmt::format("usage-adapter has no metric \"{}\".", name);
   if (IsMisspellingOf(name, nearest)) {
-    external["metric"]["name"] = nearest.name;
+    source.fields["metric"]["name"] = nearest.name;
     findings.push_back({"misspelt-metric", problem, "The HPA shows <unknown> and holds.",
                         fmt::format("write name: {}", nearest.name)});
     return &nearest;
@@ -51,22 +68,34 @@ const Metric* CheckName(Manifest& external, const std::string& namespace_name,
   findings.push_back(
       {"unserved-metric", problem,
        "While usage-adapter has the APIService, the HPA shows <unknown> and does not scale down.",
-       FixForUnserved(name, nearest),
-       context.owns_group ? Finding::Severity::kError : Finding::Severity::kWarning});
+       FixForUnserved(listed, nearest),
+       context.install.For(source.type).ours ? Finding::Severity::kError
+                                             : Finding::Severity::kWarning});
   return nullptr;
 }
 
-std::optional<HpaRequest> CheckExternal(Manifest& external, const std::string& namespace_name,
-                                        const Hpa& hpa, const HpaContext& context,
-                                        std::vector<Finding>& findings) {
+// Whether a cluster's HPA gets this metric from elsewhere, so that our rules do not apply.
+bool IsAnothers(const HpaMetric& listed, const HpaContext& context) {
+  if (IsGkesOwn(listed.name)) return true;
+  const GroupHolder& holder = context.install.For(listed.source);
+  // Whoever has not installed us for the custom group may be about to move the external one.
+  const bool stays = listed.source != MetricType::kExternal || context.install.custom.ours;
+  const bool ours_alone = listed.name.find('|') == std::string::npos &&
+                          context.options.catalogue.Find(listed.name).ok();
+  return holder.exists && !holder.ours && !holder.kedas && stays && !ours_alone;
+}
+
+std::optional<HpaRequest> CheckMetric(MetricSource source, const std::string& namespace_name,
+                                      const Hpa& hpa, const HpaContext& context,
+                                      std::vector<Finding>& findings) {
   const size_t before = findings.size();
-  const Metric* metric = CheckName(external, namespace_name, context, findings);
-  std::optional<HpaRequest> asked = CheckSelector(external, namespace_name, context, findings);
-  CheckTarget(external, metric, hpa.scale_up.tolerance, findings);
+  const Metric* metric = CheckName(source, namespace_name, context, findings);
+  std::optional<HpaRequest> asked = CheckSelector(source, namespace_name, context, findings);
+  CheckTarget(source, metric, hpa.scale_up.tolerance, findings);
   if (!asked) return std::nullopt;
-  CheckAnswerShape(external, *asked, findings);
+  CheckAnswerShape(source, *asked, findings);
   CheckFollowsLoad(*metric, findings);
-  asked->listed = ModelOfExternal(external);
+  asked->listed = source.Model();
   asked->sound = std::ranges::count(std::span(findings).subspan(before), Finding::Severity::kError,
                                     &Finding::severity) == 0;
   // A custom resource may well own a Deployment.
@@ -83,8 +112,9 @@ void CheckCanWake(const CheckedHpa& checked, std::vector<Finding>& findings) {
   const Hpa& hpa = checked.hpa;
   if (hpa.min_replicas > 0 || checked.requests.empty()) return;
   constexpr const char* kStaysAtZero = "Once it has scaled the workload to zero, it stays there.";
-  const auto per_pod = std::ranges::count_if(checked.requests,
-                                             [](const HpaRequest& asked) { return asked.IsOwn(); });
+  const auto per_pod = std::ranges::count_if(checked.requests, [](const HpaRequest& asked) {
+    return asked.IsOwn() && asked.listed.source != MetricType::kPods;
+  });
   const auto of_pods = std::ranges::count(hpa.metrics, MetricType::kPods, &HpaMetric::source);
   if (per_pod + of_pods == std::ssize(hpa.metrics)) {
     findings.push_back(
@@ -98,12 +128,16 @@ void CheckCanWake(const CheckedHpa& checked, std::vector<Finding>& findings) {
   }
 }
 
-// A file's bound requests and their HPAs, by namespace, metric and selector.
+// A file's bound requests and their HPAs, by namespace, metric, selector and object.
 using Asker = std::pair<const CheckedHpa*, const HpaRequest*>;
-using Askers = std::map<std::tuple<std::string, std::string, Selector>, std::vector<Asker>>;
+using Askers = std::map<std::tuple<std::string, std::string, Selector, MetricType, WorkloadRef>,
+                        std::vector<Asker>>;
 
 Askers::key_type KeyOf(const CheckedHpa& checked, const HpaRequest& asked) {
-  return {checked.namespace_name, asked.name, asked.plan.selector};
+  // A Pods request has its workload's selector.
+  const MetricType type = asked.listed.source;
+  return {checked.namespace_name, asked.name, asked.plan.selector, type,
+          type == MetricType::kPods ? checked.hpa.target : asked.plan.subject.object};
 }
 
 // Reports each request of `checked` that clashes with another HPA's, and adds its term to it.
@@ -120,7 +154,7 @@ void CheckClashes(CheckedHpa& checked, const Askers& askers, std::vector<Finding
     if (clash == same->second.end() || clash->first->hpa.name == checked.hpa.name) continue;
     const CheckedHpa* other = clash->first;
     const Requirement term = TermFor(asked.plan, checked.hpa, other->hpa);
-    Manifest& metric = checked.corrected["spec"]["metrics"][asked.index]["external"]["metric"];
+    Manifest& metric = checked.corrected["spec"]["metrics"][asked.index][asked.key]["metric"];
     if (!At(metric, "selector").is_object()) metric["selector"] = Manifest::object();
     metric["selector"]["matchLabels"][term.key] = term.values[0];
     findings.push_back(
@@ -170,13 +204,16 @@ std::string SubjectOf(std::string_view kind, const Manifest& object, const HpaCo
 Finding OtherWorkloadFinding(const HpaRequest& asked) {
   const bool average = asked.listed.type == TargetType::kAverageValue;
   return {"other-workload",
-          fmt::format("its selector, \"{}\", does not bind to its own pods.",
-                      asked.plan.selector.ToString()),
+          asked.listed.source == MetricType::kObject && asked.plan.selector.requirements().empty()
+              ? fmt::format("it describes {}, which has none of its own pods.",
+                            asked.listed.object.ToString())
+              : fmt::format("its selector, \"{}\", does not bind to its own pods.",
+                            asked.plan.selector.ToString()),
           average ? "It gets the plain mean of the selected GPUs, which AverageValue "
                     "divides again, so it scales down under load."
                   : "It scales on the plain mean of the selected GPUs, which its own "
                     "replicas may not change.",
-          "select the HPA's own workload, or remove the selector",
+          "select or describe the HPA's own workload, or remove the selector",
           average ? Finding::Severity::kError : Finding::Severity::kWarning};
 }
 
@@ -199,17 +236,23 @@ CheckedHpa CheckHpa(const Manifest& written, const HpaContext& context, Diagnosi
   if (!checked.hpa.scaled_object.empty()) return checked;
   for (size_t i = 0; At(hpa, "spec.metrics").is_array() && i < hpa["spec"]["metrics"].size(); ++i) {
     Manifest& entry = hpa["spec"]["metrics"][i];
-    if (TextAt(entry, "external.metric.name").empty()) continue;
-    if (auto request = CheckExternal(entry["external"], checked.namespace_name, checked.hpa,
-                                     context, findings)) {
-      request->index = i;
-      checked.requests.push_back(*std::move(request));
+    for (const auto& [key, type] : kMetricSources) {
+      if (TextAt(At(entry, key), "metric.name").empty()) continue;
+      const MetricSource source{entry[key], type};
+      if (IsAnothers(source.Model(), context)) continue;
+      if (auto request =
+              CheckMetric(source, checked.namespace_name, checked.hpa, context, findings)) {
+        request->index = i;
+        request->key = key;
+        checked.requests.push_back(*std::move(request));
+      }
     }
   }
   CheckCanWake(checked, findings);
   checked.corrected = hpa;
+  const std::string correction = findings.empty() || hpa == written ? "" : ToApplicableYaml(hpa);
   for (Finding& finding : findings) {
-    if (hpa != written) finding.manifest = ToApplicableYaml(hpa);
+    finding.manifest = correction;
     diagnosis.Add(checked.subject, std::move(finding));
   }
   return checked;

@@ -8,7 +8,12 @@
 namespace usage_adapter {
 namespace {
 
-constexpr const char* kAllHold = "Every HPA with an external metric shows <unknown> and holds.";
+std::string AllHold(const ApiGroup& group) {
+  return fmt::format("Every HPA with {} metric shows <unknown> and holds.",
+                     group == kExternalMetrics ? "an external" : "a Pods or Object");
+}
+
+std::string SubjectOf(const ApiGroup& version) { return "APIService " + version.ApiServiceName(); }
 
 std::vector<Permission> AdapterNeeds() {
   std::vector<Permission> needs = {{"create", "authentication.k8s.io", "tokenreviews"},
@@ -17,6 +22,7 @@ std::vector<Permission> AdapterNeeds() {
     needs.insert(needs.end(),
                  {{verb, "", "pods"},
                   {verb, "", "nodes"},
+                  {verb, "", "services"},
                   {verb, "apps", "deployments"},
                   {verb, "apps", "statefulsets"},
                   {verb, "autoscaling", "horizontalpodautoscalers"},
@@ -54,56 +60,62 @@ absl::Status CheckAdapterRbac(const ClusterReader& cluster, const ServiceRef& se
   return absl::OkStatus();
 }
 
-absl::Status CheckHpaRbac(const ClusterReader& cluster, Diagnosis& diagnosis) {
+absl::Status CheckHpaRbac(const ClusterReader& cluster, const ApiGroup& group,
+                          Diagnosis& diagnosis) {
   std::vector<std::string> users = {"system:serviceaccount:kube-system:horizontal-pod-autoscaler"};
   ASSIGN_OR_RETURN(const JsonDocument version, cluster.Get("/version"));
   if (version["gitVersion"].String().find("-gke") != std::string::npos) {
     users.emplace_back("system:vpa-recommender");
   }
+  const std::string name(group.name);
+  const Permission need = group == kExternalMetrics ? Permission{"list", name, "gpu_duty_cycle"}
+                                                    : Permission{.verb = "get",
+                                                                 .group = name,
+                                                                 .resource = "pods",
+                                                                 .name = "*",
+                                                                 .subresource = "gpu_duty_cycle"};
+  const std::string kind = name.substr(0, name.find('.'));
   for (const std::string& user : users) {
-    ASSIGN_OR_RETURN(
-        const bool allowed,
-        cluster.IsAllowed(user, {"list", std::string(kExternalMetrics.name), "gpu_duty_cycle"}));
+    ASSIGN_OR_RETURN(const bool allowed, cluster.IsAllowed(user, need));
     if (allowed) continue;
     diagnosis.Add(
         user,
-        {"hpa-rbac", "the HPA controller may not list external metrics.", kAllHold,
-         fmt::format(
-             "kubectl create clusterrole read-external-metrics --verb=list --resource='*.{}' && "
-             "kubectl create clusterrolebinding read-external-metrics "
-             "--clusterrole=read-external-metrics --user={}",
-             kExternalMetrics.name, user)});
+        {"hpa-rbac", fmt::format("the HPA controller may not {} {} metrics.", need.verb, kind),
+         AllHold(group),
+         fmt::format("kubectl create clusterrole read-{0}-metrics --verb={1} --resource='*.{2}' && "
+                     "kubectl create clusterrolebinding read-{0}-metrics "
+                     "--clusterrole=read-{0}-metrics --user={3}",
+                     kind, need.verb, name, user)});
   }
   return absl::OkStatus();
 }
 
 bool ListsOurMetrics(const JsonDocument& discovery) {
   return std::ranges::any_of(discovery["resources"].Items(), [](Json resource) {
-    return resource["kind"].String() == "NodeGpuDutyCycle";
+    return resource["kind"].String() == "NodeGpuDutyCycle" ||
+           resource["name"].String() == "nodes/node_gpu_duty_cycle";
   });
 }
 
-Install CheckApiService(const ClusterReader& cluster, const ApiService& registered,
+// A registered version of a group, and what its discovery says.
+struct Registered {
+  bool IsOurs() const {
+    if (discovery.ok()) return ListsOurMetrics(*discovery);
+    return object.made_by_usage_adapter ||
+           object.service.name.find("usage-adapter") != std::string::npos;
+  }
+
+  ApiService object;
+  absl::StatusOr<JsonDocument> discovery;
+};
+
+// Returns whether reads through it work.
+bool CheckOurApiService(const ClusterReader& cluster, const Registered& ours,
                         Diagnosis& diagnosis) {
-  const std::string subject = fmt::format("APIService {}", kExternalMetrics.ApiServiceName());
+  const auto& [registered, discovery] = ours;
+  const ApiGroup& group = registered.group;
+  const std::string subject = SubjectOf(group);
   const ServiceRef& service = registered.service;
-  const absl::StatusOr<JsonDocument> discovery =
-      cluster.Get("/apis/" + kExternalMetrics.GroupVersion());
-  const bool ours = discovery.ok() ? ListsOurMetrics(*discovery)
-                                   : registered.made_by_usage_adapter ||
-                                         service.name.find("usage-adapter") != std::string::npos;
-  if (!ours && service.name.starts_with("keda-")) {
-    diagnosis.notes.emplace_back(
-        "KEDA has the APIService, so only ScaledObjects can use this adapter (docs/keda.md).");
-    return {.kedas = true};
-  }
-  if (!ours) {
-    diagnosis.Add(
-        subject,
-        {"api-service-taken", fmt::format("it belongs to {}.", registered.DescribeOwner()),
-         "HPAs get that adapter's answers, and none of ours.", ChoicesWhenTaken(kExternalMetrics)});
-    return {};
-  }
   if (registered.skips_verification) {
     diagnosis.Add(subject,
                   {"unverified-tls", "it has insecureSkipTLSVerify.",
@@ -118,19 +130,24 @@ Install CheckApiService(const ClusterReader& cluster, const ApiService& register
     diagnosis.Add(
         subject,
         {"api-service-unavailable", fmt::format("it is not Available ({}).", registered.outage),
-         std::string(kAllHold) + " Namespaces cannot be deleted. A private cluster's firewall must "
-                                 "let the control plane reach the pod's port.",
+         AllHold(group) + " Namespaces cannot be deleted. A private cluster's firewall must "
+                          "let the control plane reach the pod's port.",
          look});
-    return {.ours = true};
+    return false;
   }
   // Discovery needs no review, and a read of a metric does.
   absl::Status read = discovery.status();
   if (const absl::Status metric =
-          cluster.ReadMetric({service.namespace_name, "node_gpu_duty_cycle"}).status();
+          cluster
+              .ReadMetric({service.namespace_name,
+                           "node_gpu_duty_cycle",
+                           "",
+                           {{.kind = group == kExternalMetrics ? "" : "Node"}}})
+              .status();
       ReasonOf(metric) == Reason::kReviewFailed) {
     read.Update(metric);
   }
-  if (read.ok()) return {.ours = true, .answers = true};
+  if (read.ok()) return true;
   diagnosis.Add(
       subject,
       {"read-fails",
@@ -141,45 +158,134 @@ Install CheckApiService(const ClusterReader& cluster, const ApiService& register
                : fmt::format(
                      " Most likely the certificate is not for {}, or caBundle is not its CA.",
                      service.Host())),
-       kAllHold,
+       AllHold(group),
        discovery.ok()
            ? look
            : fmt::format(
                  "serve a certificate for {}, or let the adapter make one (--tls-secret); {}",
                  service.Host(), look)});
-  return {.ours = true};
+  return false;
 }
+
+void NoteUnchecked(std::string_view what, const absl::Status& failure, Diagnosis& diagnosis) {
+  if (failure.ok()) return;
+  diagnosis.notes.push_back(fmt::format("{} was not checked: {}.", what, MessageOf(failure)));
+}
+
+// Every version of one group.
+class GroupCheck {
+ public:
+  GroupCheck(const ClusterReader& cluster, const ApiGroup& group)
+      : cluster_(cluster), group_(group) {
+    for (const ApiGroup& version : VersionsOf(group)) {
+      absl::StatusOr<std::optional<ApiService>> read = ApiService::Read(cluster.api(), version, {});
+      unread_.Update(read.status());
+      const std::optional<ApiService> object = read.value_or(ApiService{version});
+      if (!object) continue;
+      Registered one{*object, cluster.Get("/apis/" + version.GroupVersion())};
+      if (!read.ok() && absl::IsNotFound(one.discovery.status())) continue;
+      (one.IsOurs() ? ours_ : others_).push_back(std::move(one));
+    }
+  }
+
+  // Null unless it is ours, and could be read.
+  const ServiceRef* service() const {
+    return ours_.empty() || !unread_.ok() ? nullptr : &ours_.front().object.service;
+  }
+  bool IsOurs() const { return !ours_.empty(); }
+
+  // A group that is not `needed` may be another's, or nobody's.
+  GroupHolder Run(bool needed, Diagnosis& diagnosis) const {
+    GroupHolder holder{
+        .exists = IsOurs() || !others_.empty(), .ours = IsOurs(), .answers = IsOurs()};
+    if (!unread_.ok()) {
+      if (needed || IsOurs()) NoteUnchecked("The " + SubjectOf(group_), unread_, diagnosis);
+      return holder;
+    }
+    if (IsOurs()) {
+      // Both versions have one Service and one certificate, and so would have the same findings.
+      holder.answers = CheckOurApiService(cluster_, ours_.front(), diagnosis);
+      for (const Registered& other : others_)
+        diagnosis.Add(SubjectOf(other.object.group), Split(other.object));
+      NoteUnchecked("The HPA controller's RBAC", CheckHpaRbac(cluster_, group_, diagnosis),
+                    diagnosis);
+    } else if (others_.empty()) {
+      if (!needed) return holder;
+      diagnosis.Add(SubjectOf(group_),
+                    {"no-api-service", "it does not exist.", AllHold(group_),
+                     "install the chart with apiService.create=true (docs/gke.md). If it is "
+                     "installed, the adapter's log says why it has not registered"});
+    } else if (const ApiService& other = others_.front().object;
+               other.service.name.starts_with("keda-")) {
+      diagnosis.notes.emplace_back(
+          "KEDA has the external APIService, so only ScaledObjects can use this adapter in that "
+          "group (docs/keda.md).");
+      holder.kedas = true;
+    } else if (needed) {
+      diagnosis.Add(
+          SubjectOf(group_),
+          {"api-service-taken", fmt::format("it belongs to {}.", other.DescribeOwner()),
+           "HPAs get that adapter's answers, and none of ours.", ChoicesWhenTaken(other)});
+    } else if (!other.outage.empty()) {
+      diagnosis.notes.push_back(fmt::format("{} belongs to {}. {}.", SubjectOf(other.group),
+                                            other.DescribeOwner(), ChoicesWhenTaken(other)));
+    }
+    return holder;
+  }
+
+ private:
+  static Finding Split(const ApiService& other) {
+    return {"api-service-taken",
+            fmt::format("it belongs to {}, while the group's other version is ours.",
+                        other.DescribeOwner()),
+            "HPAs ask whichever version is preferred and Available, so the two adapters' answers "
+            "may alternate.",
+            ChoicesWhenTaken(other)};
+  }
+
+  const ClusterReader& cluster_;
+  const ApiGroup group_;
+  absl::Status unread_;
+  std::vector<Registered> ours_;
+  std::vector<Registered> others_;
+};
 
 }  // namespace
 
 Install CheckInstall(const ClusterReader& cluster, Diagnosis& diagnosis) {
-  const auto note = [&](std::string_view what, const absl::Status& failure) {
-    if (!failure.ok()) {
-      diagnosis.notes.push_back(fmt::format("{} was not checked: {}.", what, MessageOf(failure)));
-    }
-  };
-  const absl::StatusOr<std::optional<ApiService>> read =
-      ApiService::Read(cluster.api(), kExternalMetrics, {});
-  if (!read.ok()) {
-    note("The APIService", read.status());
-    const absl::StatusOr<JsonDocument> discovery =
-        cluster.Get("/apis/" + kExternalMetrics.GroupVersion());
-    const bool ours = discovery.ok() && ListsOurMetrics(*discovery);
-    return {ours, ours};
+  const GroupCheck external(cluster, kExternalMetrics);
+  const GroupCheck custom(cluster, kCustomMetrics);
+  const Install install{external.Run(/*needed=*/!custom.IsOurs(), diagnosis),
+                        custom.Run(/*needed=*/false, diagnosis)};
+  if (const ServiceRef* service = external.IsOurs() ? external.service() : custom.service()) {
+    NoteUnchecked("The adapter's RBAC", CheckAdapterRbac(cluster, *service, diagnosis), diagnosis);
   }
-  const std::optional<ApiService>& registered = *read;
-  if (!registered) {
-    diagnosis.Add(fmt::format("APIService {}", kExternalMetrics.ApiServiceName()),
-                  {"no-api-service", "it does not exist.", kAllHold,
-                   "install the chart with apiService.create=true (docs/gke.md). If it is "
-                   "installed, the adapter's log says why it has not registered"});
-    return {};
-  }
-  const Install install = CheckApiService(cluster, *registered, diagnosis);
-  if (!install.ours) return install;
-  note("The adapter's RBAC", CheckAdapterRbac(cluster, registered->service, diagnosis));
-  note("The HPA controller's RBAC", CheckHpaRbac(cluster, diagnosis));
   return install;
+}
+
+void CheckReachesAdapter(const CheckedHpa& checked, const Install& install, Diagnosis& diagnosis) {
+  for (const HpaRequest& asked : checked.requests) {
+    const bool external = asked.listed.source == MetricType::kExternal;
+    const GroupHolder& holder = install.For(asked.listed.source);
+    // With neither group, the install has its own finding.
+    if (holder.ours || (external && !holder.kedas && !install.custom.ours)) continue;
+    const std::string_view other = holder.kedas ? "KEDA" : "another adapter";
+    std::string fix = external ? "install the chart with apiService.create=true"
+                               : "install the chart with apiService.custom=true";
+    if (holder.exists)
+      fix = holder.kedas ? "write a ScaledObject in its place (docs/keda.md)"
+                         : "hand the group over (docs/migrating.md)";
+    if (external && install.custom.ours && asked.IsOwn())
+      fix = "write type: Pods, and pods: for external:";
+    if (!external && install.external.ours) fix += ", or write type: External";
+    diagnosis.Add(checked.subject,
+                  {holder.exists ? "api-service-taken" : "no-api-service",
+                   fmt::format("it asks {} for {}, but {} has the APIService.",
+                               GroupFor(asked.listed.source).name, asked.listed.name,
+                               holder.exists ? other : "nobody"),
+                   "The HPA shows <unknown> and holds.", fix});
+    return;
+  }
 }
 
 }  // namespace usage_adapter

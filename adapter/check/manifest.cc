@@ -124,9 +124,9 @@ Hpa ModelOf(const Manifest& hpa) {
   return DecodeHpa(Json(&json), {});
 }
 
-HpaMetric ModelOfExternal(const Manifest& external) {
-  const nlohmann::json json = AsText(external);
-  return DecodeHpaMetric(Json(&json), MetricType::kExternal);
+HpaMetric ModelOfSource(const Manifest& source, MetricType type) {
+  const nlohmann::json json = AsText(source);
+  return DecodeHpaMetric(Json(&json), type);
 }
 
 absl::StatusOr<ManifestFile> ReadManifests(const std::string& text, const std::string& path) {

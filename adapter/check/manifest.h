@@ -23,9 +23,10 @@ struct ManifestFile {
 // Reads any YAML or JSON documents and Lists. An error names `path` and the line.
 absl::StatusOr<ManifestFile> ReadManifests(const std::string& text, const std::string& path);
 
-// These read an HPA, and what stands under one of its metrics' `external`, as the watches do.
+// These read an HPA, and what stands under `external`, `pods` or `object` in one of its metrics, as
+// the watches do.
 Hpa ModelOf(const Manifest& hpa);
-HpaMetric ModelOfExternal(const Manifest& external);
+HpaMetric ModelOfSource(const Manifest& source, MetricType type);
 
 // Without what the API server adds, so that it can be applied.
 std::string ToApplicableYaml(Manifest manifest);

@@ -12,10 +12,29 @@
 
 namespace usage_adapter {
 
+// Who answers for an API group in a cluster.
+struct GroupHolder {
+  bool exists = false;
+  // It is a usage-adapter, so a metric that it lacks is served by nobody.
+  bool ours = false;
+  // Reads through it work.
+  bool answers = false;
+  bool kedas = false;
+};
+
+struct Install {
+  const GroupHolder& For(MetricType type) const {
+    return type == MetricType::kExternal ? external : custom;
+  }
+
+  GroupHolder external{};
+  GroupHolder custom{};
+};
+
 struct HpaContext {
   AnswerOptions options{};
-  // This adapter has the APIService, so a metric that it lacks is served by nobody.
-  bool owns_group = false;
+  // Nobody holds a group, for all that a file says.
+  Install install{};
   // The file that the HPA is from, if any.
   std::string file{};
   // `options` are from the adapter's config, not the defaults.
@@ -27,10 +46,21 @@ struct HpaContext {
 // "HPA ml/web", and its file.
 std::string SubjectOf(std::string_view kind, const Manifest& object, const HpaContext& context);
 
+// What stands under `external`, `pods` or `object` in an entry of an HPA's metrics. Rules correct
+// it in place.
+struct MetricSource {
+  HpaMetric Model() const { return ModelOfSource(fields, type); }
+
+  Manifest& fields;
+  MetricType type;
+};
+
 // One of our metrics, as an HPA asks for it.
 struct HpaRequest {
   bool IsOwn() const { return bound && plan.metric->signal == Signal::kOwn; }
-  MetricRequest Request() const { return {plan.namespace_name, name, plan.selector.ToString()}; }
+  MetricRequest Request() const {
+    return {plan.namespace_name, name, plan.selector.ToString(), plan.subject};
+  }
 
   Plan plan{};
   // The metric's name, as the controller sends it.
@@ -39,9 +69,10 @@ struct HpaRequest {
   bool bound = false;
   // It rightly scales on another workload's pods.
   bool watches_others = false;
-  // As the HPA lists it, and at which place among its metrics.
+  // As the HPA lists it, at which place among its metrics, and under which key there.
   HpaMetric listed{};
   size_t index = 0;
+  const char* key = "";
   // The manifest alone shows nothing wrong with it.
   bool sound = false;
 };
@@ -77,9 +108,9 @@ bool IsMisspellingOf(std::string_view name, const Metric& metric);
 
 void CheckFollowsLoad(const Metric& metric, std::vector<Finding>& findings);
 
-// Checks, and corrects where it can, the selector of an external metric: first as the HPA
+// Checks, and corrects where it can, the selector of a metric: first as the HPA
 // controller does, then as the adapter does. Nothing if the request would still be refused.
-std::optional<HpaRequest> CheckSelector(Manifest& external, const std::string& namespace_name,
+std::optional<HpaRequest> CheckSelector(MetricSource source, const std::string& namespace_name,
                                         const HpaContext& context, std::vector<Finding>& findings);
 
 // Removes every term on `key`.
@@ -87,16 +118,16 @@ void RemoveTerms(Manifest& metric, const std::string& key);
 
 // Checks a target's type and number, and corrects them where it can. `metric` is null if it is
 // another adapter's.
-void CheckTarget(Manifest& external, const Metric* metric, double scale_up_tolerance,
+void CheckTarget(MetricSource source, const Metric* metric, double scale_up_tolerance,
                  std::vector<Finding>& findings);
 
 // Finds fault with a target that is valid, but cannot be what was meant.
 void CheckTargetMakesSense(double target, TargetFault fault, std::vector<Finding>& findings);
 
 // An HPA adds up the items that it gets, so each shape of plain answer suits one target type.
-void CheckAnswerShape(Manifest& external, const HpaRequest& asked, std::vector<Finding>& findings);
+void CheckAnswerShape(MetricSource source, const HpaRequest& asked, std::vector<Finding>& findings);
 
-// Lists what would become of each of the HPA's external metrics if this adapter had the APIService.
+// Lists what would become of each of the HPA's metrics if this adapter had the APIServices.
 void ListMetricsOf(const CheckedHpa& checked, const HpaContext& context, Diagnosis& diagnosis);
 
 // Judges those of a ScaledObject's triggers whose address or metric looks like ours. `owned` is

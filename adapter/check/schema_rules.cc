@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "check/rules.h"
+#include "kube/watch/decode.h"
 #include "model/catalogue.h"
 
 namespace usage_adapter {
@@ -148,12 +149,16 @@ void CheckReplicas(Manifest& spec, std::vector<Finding>& findings) {
 
 // An entry's type must name the one source that it has.
 void CheckSourceType(Manifest& entry, std::vector<Finding>& findings) {
-  if (FindMetric(TextAt(entry, "pods.metric.name")).ok()) {
-    entry = {{"type", "External"}, {"external", entry["pods"]}};
-    findings.push_back(
-        {"bad-field", "one of our metrics has the type Pods.",
-         "The HPA asks custom.metrics.k8s.io, which is another API, and shows <unknown>.",
-         "write type: External, and external: for pods:"});
+  for (const char* key : {"pods", "object"}) {
+    const absl::StatusOr<const Metric*> metric = FindMetric(TextAt(At(entry, key), "metric.name"));
+    if (!metric.ok() || (*metric)->IsPerPod() ||
+        TextAt(At(entry, key), "describedObject.kind") == "Node")
+      continue;
+    entry[key].erase("describedObject");
+    entry = {{"type", "External"}, {"external", entry[key]}};
+    findings.push_back({"bad-field", fmt::format("{} is not a metric of pods.", (*metric)->name),
+                        "The adapter answers with a 404, so the HPA shows <unknown> and holds.",
+                        fmt::format("write type: External, and external: for {}:", key)});
   }
   const std::string type = TextAt(entry, "type");
   for (const std::string known : {"External", "Object", "Pods", "Resource", "ContainerResource"}) {
@@ -168,6 +173,24 @@ void CheckSourceType(Manifest& entry, std::vector<Finding>& findings) {
   }
   findings.push_back({"missing-field", "an entry of metrics has nothing but its type.",
                       kApiServerRefuses, "add external:, with metric and target under it"});
+}
+
+void CheckEntry(Manifest& entry, std::vector<Finding>& findings) {
+  CheckShape(entry,
+             {"", "type", "external object pods resource containerResource", "an entry of metrics"},
+             findings);
+  for (const auto& [source, type] : kMetricSources) {
+    const std::string key = source;
+    CheckShape(
+        entry,
+        {key, type == MetricType::kObject ? "describedObject metric target" : "metric target", ""},
+        findings);
+    CheckShape(entry, {key + ".describedObject", "kind name", "apiVersion"}, findings);
+    CheckShape(entry, {key + ".metric", "name", "selector"}, findings);
+    CheckShape(entry, {key + ".metric.selector", "", "matchLabels matchExpressions"}, findings);
+    CheckShape(entry, {key + ".target", "type", "value averageValue averageUtilization"}, findings);
+  }
+  CheckSourceType(entry, findings);
 }
 
 }  // namespace
@@ -190,17 +213,7 @@ void CheckSchema(Manifest& hpa, std::vector<Finding>& findings) {
                         "start each entry with \"- \""});
     return;
   }
-  constexpr auto kShapes = std::to_array<Shape>({
-      {"", "type", "external object pods resource containerResource", "an entry of metrics"},
-      {"external", "metric target", ""},
-      {"external.metric", "name", "selector"},
-      {"external.metric.selector", "", "matchLabels matchExpressions"},
-      {"external.target", "type", "value averageValue averageUtilization"},
-  });
-  for (Manifest& metric : hpa["spec"]["metrics"]) {
-    for (const Shape& shape : kShapes) CheckShape(metric, shape, findings);
-    CheckSourceType(metric, findings);
-  }
+  for (Manifest& metric : hpa["spec"]["metrics"]) CheckEntry(metric, findings);
 }
 
 }  // namespace usage_adapter

@@ -103,12 +103,12 @@ void CheckAsController(Manifest& metric, std::vector<Finding>& findings) {
 }
 
 // Tries the keys that were probably meant, in place of each of matchLabels that is refused.
-std::string RenameKeys(Manifest& metric, const std::string& namespace_name,
+std::string RenameKeys(Manifest& metric, const Subject& subject, const std::string& namespace_name,
                        const AnswerOptions& options) {
   if (!At(metric, "selector.matchLabels").is_object()) return "";
   const auto refusal = [&](const std::string& key, const Manifest& value) {
     Selector selector({{key, Operator::kIn, {TextAt(value, "")}}});
-    return Plan::Make(namespace_name, TextAt(metric, "name"), std::move(selector), options)
+    return Plan::Make(namespace_name, TextAt(metric, "name"), std::move(selector), options, subject)
         .status();
   };
   const std::vector<std::string> keys = Split(
@@ -132,25 +132,29 @@ std::string RenameKeys(Manifest& metric, const std::string& namespace_name,
 
 }  // namespace
 
-std::optional<HpaRequest> CheckSelector(Manifest& external, const std::string& namespace_name,
+std::optional<HpaRequest> CheckSelector(MetricSource source, const std::string& namespace_name,
                                         const HpaContext& context, std::vector<Finding>& findings) {
-  Manifest& metric = external["metric"];
+  Manifest& metric = source.fields["metric"];
   CheckAsController(metric, findings);
   std::vector<Finding> remaining;
   CheckAsController(metric, remaining);
   if (!remaining.empty()) return std::nullopt;
 
   const auto make_plan = [&](const AnswerOptions& options) {
-    const HpaMetric listed = ModelOfExternal(external);
-    return Plan::Make(namespace_name, listed.name, listed.selector, options);
+    const HpaMetric listed = source.Model();
+    return Plan::Make(namespace_name, listed.name, listed.selector, options, listed.subject());
   };
+  if (const HpaMetric listed = source.Model();
+      !context.options.catalogue.Find(listed.name, listed.subject()).ok())
+    return std::nullopt;
   // Who may cross namespaces is in the adapter's config, which a real read shows.
   AnswerOptions lenient = context.options;
   lenient.cross_namespace_readers = {namespace_name};
   absl::StatusOr<Plan> plan = make_plan(lenient);
-  if (IsOfUnknownName(plan.status())) return std::nullopt;
+
   if (!plan.ok()) {
-    const std::string fix = RenameKeys(metric, namespace_name, context.options);
+    const std::string fix =
+        RenameKeys(metric, source.Model().subject(), namespace_name, context.options);
     findings.push_back({"bad-selector", fmt::format("{}.", MessageOf(plan.status())),
                         "The adapter answers with a 400, so the HPA shows <unknown> and holds.",
                         fix.empty() ? "correct or remove that term of the selector" : fix});

@@ -44,10 +44,17 @@ void CheckPolledSources(const World& world, Diagnosis& diagnosis) {
   }
 }
 
-void CheckServedSources(const ClusterReader& cluster, Diagnosis& diagnosis) {
+void CheckServedSources(const ClusterReader& cluster, const Install& install,
+                        Diagnosis& diagnosis) {
   std::set<std::string> failing;
-  for (const char* metric : {"node_gpu_duty_cycle", "queue_usage", "share_usage"}) {
-    const MetricRequest request{"default", metric, "by=source"};
+  std::vector<MetricRequest> requests = {
+      {"default", "node_gpu_duty_cycle", "", {{.kind = "Node"}}}};
+  if (install.external.answers) {
+    requests.clear();
+    for (const char* metric : {"node_gpu_duty_cycle", "queue_usage", "share_usage"})
+      requests.push_back({"default", metric, "by=source"});
+  }
+  for (const MetricRequest& request : requests) {
     const absl::Status refusal = cluster.ReadMetric(request).status();
 
     if (absl::IsPermissionDenied(refusal)) {
@@ -56,7 +63,7 @@ void CheckServedSources(const ClusterReader& cluster, Diagnosis& diagnosis) {
       return;
     }
     if (absl::IsUnavailable(refusal) && ReasonOf(refusal) != Reason::kNoSource) {
-      diagnosis.Add(fmt::format("the source of {}", metric), FindingOf(refusal));
+      diagnosis.Add(fmt::format("the source of {}", request.metric), FindingOf(refusal));
     }
     if (!refusal.ok()) continue;
     // An answer may still rest on samples from before a failure.

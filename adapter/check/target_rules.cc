@@ -9,66 +9,69 @@
 namespace usage_adapter {
 namespace {
 
-bool IsAverage(const Manifest& external) {
-  return ModelOfExternal(external).type == TargetType::kAverageValue;
+bool IsAverage(MetricSource source) { return source.Model().type == TargetType::kAverageValue; }
+
+std::string_view FieldIn(MetricSource source) { return FieldOf(source.Model().type); }
+
+void SetTarget(MetricSource source, bool average, const std::string& amount) {
+  source.fields["target"] = {{"type", average ? "AverageValue" : "Value"},
+                             {average ? "averageValue" : "value", amount}};
 }
 
-std::string_view FieldIn(const Manifest& external) {
-  return FieldOf(ModelOfExternal(external).type);
+std::string AmountOf(MetricSource source) { return source.Model().target; }
+
+std::string Retarget(MetricSource source, bool average, const std::string& amount) {
+  SetTarget(source, average, amount);
+  return fmt::format("write target: {{type: {}, {}: \"{}\"}}", TextAt(source.fields, "target.type"),
+                     FieldIn(source), amount);
 }
 
-void SetTarget(Manifest& external, bool average, const std::string& amount) {
-  external["target"] = {{"type", average ? "AverageValue" : "Value"},
-                        {average ? "averageValue" : "value", amount}};
-}
-
-std::string AmountOf(const Manifest& external) { return ModelOfExternal(external).target; }
-
-std::string Retarget(Manifest& external, bool average, const std::string& amount) {
-  SetTarget(external, average, amount);
-  return fmt::format("write target: {{type: {}, {}: \"{}\"}}", TextAt(external, "target.type"),
-                     FieldIn(external), amount);
-}
-
-void CheckType(Manifest& external, std::vector<Finding>& findings) {
-  const std::string type = TextAt(external, "target.type");
-  const std::string amount = AmountOf(external);
-  const bool average = IsAverage(external);
+void CheckType(MetricSource source, std::vector<Finding>& findings) {
+  const std::string type = TextAt(source.fields, "target.type");
+  const std::string amount = AmountOf(source);
+  const bool average = IsAverage(source);
   if (amount.empty()) {
-    const std::string utilization = TextAt(external, "target.averageUtilization");
+    const std::string utilization = TextAt(source.fields, "target.averageUtilization");
     findings.push_back(
         {"target-type",
-         "an external metric's target needs value or averageValue; it cannot be a Utilization.",
+         "this metric's target needs value or averageValue; it cannot be a Utilization.",
          kApiServerRefuses,
          utilization.empty() ? "add value or averageValue under target"
-                             : Retarget(external, true, utilization)});
-  } else if (average && !At(external, "target.value").is_null()) {
+                             : Retarget(source, true, utilization)});
+  } else if (source.type == MetricType::kPods && !average) {
+    findings.push_back({"target-type", "a Pods metric's target needs averageValue.",
+                        kApiServerRefuses, Retarget(source, true, amount)});
+  } else if (source.type == MetricType::kExternal && average &&
+             !At(source.fields, "target.value").is_null()) {
     findings.push_back(
         {"target-type", "the target has both value and averageValue.", kApiServerRefuses,
-         Retarget(external, type != "Value",
-                  TextAt(external, type == "Value" ? "target.value" : "target.averageValue"))});
+         Retarget(
+             source, type != "Value",
+             TextAt(source.fields, type == "Value" ? "target.value" : "target.averageValue"))});
   } else if (type != (average ? "AverageValue" : "Value")) {
     findings.push_back(
         {"target-type",
-         fmt::format("the target's type is \"{}\", but it sets {}.", type, FieldIn(external)),
-         "If the API server accepts it, the controller goes by the field and ignores the type.",
-         Retarget(external, average, amount)});
+         fmt::format("the target's type is \"{}\", but it sets {}.", type, FieldIn(source)),
+         source.type == MetricType::kObject ? "The controller cannot use it, so the HPA holds."
+                                            : "If the API server accepts it, the controller goes "
+                                              "by the field and ignores the type.",
+         Retarget(source, average, amount)});
   }
 }
 
 }  // namespace
 
-void CheckTarget(Manifest& external, const Metric* metric, double scale_up_tolerance,
+void CheckTarget(MetricSource source, const Metric* metric, double scale_up_tolerance,
                  std::vector<Finding>& findings) {
-  if (!At(external, "target").is_object()) return;
-  CheckType(external, findings);
-  const std::string text = AmountOf(external);
+  if (!At(source.fields, "target").is_object()) return;
+  CheckType(source, findings);
+  const std::string text = AmountOf(source);
   if (text.empty()) return;
   const double number = ParseQuantity(text).value_or(0);
   const TargetFault fault = JudgeTarget(number, metric, scale_up_tolerance);
   const auto refuse = [&](const std::string& problem, const char* effect) {
     findings.push_back({"bad-target", problem, effect,
-                        Retarget(external, IsAverage(external), LikelyTarget(text, metric))});
+                        Retarget(source, IsAverage(source), LikelyTarget(text, metric))});
   };
   if (fault == TargetFault::kNotPositive) {
     refuse(fmt::format(
@@ -86,7 +89,7 @@ void CheckTarget(Manifest& external, const Metric* metric, double scale_up_toler
     CheckTargetMakesSense(number, fault, findings);
   }
   if (fault == TargetFault::kUnreachable) {
-    findings.back().fix = Retarget(external, IsAverage(external),
+    findings.back().fix = Retarget(source, IsAverage(source),
                                    std::to_string(HighestReachableTarget(scale_up_tolerance))) +
                           ", or less";
   }
@@ -105,14 +108,15 @@ void CheckTargetMakesSense(double target, TargetFault fault, std::vector<Finding
   }
 }
 
-void CheckAnswerShape(Manifest& external, const HpaRequest& asked, std::vector<Finding>& findings) {
+void CheckAnswerShape(MetricSource source, const HpaRequest& asked,
+                      std::vector<Finding>& findings) {
   const Metric& metric = *asked.plan.metric;
-  const std::string amount = AmountOf(external);
-  if (amount.empty() || asked.bound) return;
+  const std::string amount = AmountOf(source);
+  if (amount.empty() || asked.bound || source.type == MetricType::kPods) return;
   const bool several = !asked.plan.by.empty();
   const bool gpus = metric.scope == Scope::kPod || metric.scope == Scope::kNode;
 
-  if (IsAverage(external) && metric.IsPercentage() && (!several || !gpus)) {
+  if (IsAverage(source) && metric.IsPercentage() && (!several || !gpus)) {
     findings.push_back(
         {"mean-under-average-value",
          fmt::format(
@@ -121,9 +125,9 @@ void CheckAnswerShape(Manifest& external, const HpaRequest& asked, std::vector<F
              gpus ? "one figure for all its GPUs" : "a figure that all replicas share"),
          "The HPA shows too little and scales down under load: 90 across 5 replicas, with a target "
          "of 50, gives 2.",
-         Retarget(external, false, amount)});
+         Retarget(source, false, amount)});
   }
-  if (IsAverage(external) || !several) return;
+  if (IsAverage(source) || !several) return;
   Finding finding{
       "items-under-value",
       fmt::format("this request gives several items of {}, and Value adds them up.", metric.name),
@@ -132,9 +136,9 @@ void CheckAnswerShape(Manifest& external, const HpaRequest& asked, std::vector<F
           : "The HPA compares their sum with the target, not any one of them."};
   if (!metric.IsPercentage()) finding.severity = Finding::Severity::kWarning;
   if (gpus) {
-    finding.fix = Retarget(external, true, amount);
+    finding.fix = Retarget(source, true, amount);
   } else {
-    RemoveTerms(external["metric"], "by");
+    RemoveTerms(source.fields["metric"], "by");
     finding.fix = "remove `by` from the selector";
   }
   findings.push_back(std::move(finding));

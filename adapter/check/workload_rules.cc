@@ -147,7 +147,8 @@ void CheckWorkload(const ClusterReader& cluster, const CheckedHpa& checked,
   WorkloadCheck check(cluster, checked, context, diagnosis);
   check.CheckPending(*pods, namespace_name);
   for (const HpaRequest& asked : checked.requests) {
-    if (!context.can_read || !asked.sound || (asked.plan.metric->IsPerPod() && pods->empty()))
+    if (asked.listed.source != MetricType::kExternal || !context.install.external.answers ||
+        !asked.sound || (asked.plan.metric->IsPerPod() && pods->empty()))
       continue;
     check.CheckAnswer(asked, asked.IsOwn() && check.CheckSilent(*pods, asked.Request()));
   }

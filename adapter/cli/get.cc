@@ -3,7 +3,9 @@
 
 #include <absl/strings/ascii.h>
 
-#include "api/external_metrics/replies.h"
+#include "api/common/explanation.h"
+#include "api/custom_metrics/custom_metrics.h"
+#include "api/external_metrics/external_metrics.h"
 #include "app/backend.h"
 #include "base/text.h"
 #include "cli/cli.h"
@@ -50,19 +52,21 @@ absl::StatusOr<Question> Prepare(const GetFlags& flags, const Clock& clock) {
   return question;
 }
 
-absl::StatusOr<Selector> SelectorOfHpa(const ClusterView& cluster, const std::string& name,
-                                       const MetricRequest& request) {
+// Makes `request` the one that the HPA makes for that metric.
+absl::Status AskAs(const ClusterView& cluster, const std::string& name, MetricRequest& request) {
+  const NamespaceView& view = cluster.Namespace(request.namespace_name);
   std::vector<std::string> others;
-  for (const auto& hpa : cluster.Namespace(request.namespace_name).hpas()) {
+  for (const auto& hpa : view.hpas()) {
     others.push_back(hpa->name);
     if (hpa->name != name) continue;
     std::vector<std::string> metrics;
     for (const HpaMetric& metric : hpa->metrics) {
-      if (metric.source != MetricType::kExternal) continue;
-      if (EqualsIgnoringCase(metric.name, request.metric)) return metric.selector;
       metrics.push_back(metric.name);
+      if (!EqualsIgnoringCase(metric.name, request.metric)) continue;
+      ASSIGN_OR_RETURN(request, RequestOf(view, request.namespace_name, *hpa, metric));
+      return absl::OkStatus();
     }
-    return NotFound("HPA {} does not list {}; its external metrics are: {}", name, request.metric,
+    return NotFound("HPA {} does not list {}; its metrics are: {}", name, request.metric,
                     metrics.empty() ? "none" : ListSome(metrics));
   }
   return NotFound("namespace {} has no HPA {}; its HPAs are: {}", request.namespace_name, name,
@@ -72,19 +76,17 @@ absl::StatusOr<Selector> SelectorOfHpa(const ClusterView& cluster, const std::st
 // Sets `metric` once the request is found to be sound.
 absl::StatusOr<Answer> Ask(Question& question, const GetFlags& flags, const Clock& clock,
                            Trace* trace, const Metric*& metric) {
-  const auto& [config, cluster, request] = question;
-  // A misspelling need not wait for a poll.
-  ASSIGN_OR_RETURN(Plan plan, Plan::Make(request, config.query));
-  metric = plan.metric;
-  Backend backend(clock, question.config, cluster);
-  RETURN_IF_ERROR(backend.ListCluster());
-  if (flags.hpa) {
-    ASSIGN_OR_RETURN(Selector selector,
-                     SelectorOfHpa(*backend.cluster_view(), *flags.hpa, request));
-    // The HPA lower-cases a name, which matters where Google has it in both cases.
-    ASSIGN_OR_RETURN(plan, Plan::Make(request.namespace_name, Lowercase(request.metric),
-                                      std::move(selector), config.query));
+  auto& [config, cluster, request] = question;
+  // A misspelling need not wait for the cluster or a poll.
+  if (!flags.hpa) {
+    ASSIGN_OR_RETURN(const Plan early, Plan::Make(request, config.query));
+    metric = early.metric;
   }
+  Backend backend(clock, config, cluster);
+  RETURN_IF_ERROR(backend.ListCluster());
+  if (flags.hpa) RETURN_IF_ERROR(AskAs(*backend.cluster_view(), *flags.hpa, request));
+  ASSIGN_OR_RETURN(const Plan plan, Plan::Make(request, config.query));
+  metric = plan.metric;
   backend.PollOnce(metric);
   return backend.router().Ask(plan, trace);
 }
@@ -129,7 +131,11 @@ ExitCode Get(const GetFlags& flags) {
   for (const std::string& warning : answer->warnings) {
     fmt::print(stderr, "Warning: {}\n", Excerpt(warning, 2000));
   }
-  if (json) return Print(ValueListJson(*metric, flags.metric, *answer, wanted));
+  if (json) {
+    const MetricsGroup group =
+        question->request.subject.Exists() ? CustomMetricsGroup() : ExternalMetricsGroup();
+    return Print(group.write({question->request, {group.group}}, *metric, *answer, wanted));
+  }
   return Print(AnswerTable(*metric, *answer) +
                (flags.explain ? "\n" + ExplanationText(trace) : ""));
 }

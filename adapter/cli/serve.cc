@@ -162,6 +162,19 @@ void AddRegistration(CLI::App& serve, std::optional<RegistrationOptions>& regist
       "--register", set_service,
       "Keep the APIService pointing at this Service, unless it is taken");
   service->type_name("NAMESPACE/NAME[:PORT]")->excludes("--standalone");
+  const auto set_groups = [options](const std::vector<std::string>& names) {
+    options().groups.clear();
+    if (std::ranges::count(names, "external") > 0) options().groups.push_back(kExternalMetrics);
+    if (std::ranges::count(names, "custom") > 0) options().groups.push_back(kCustomMetrics);
+  };
+  serve
+      .add_option_function<std::vector<std::string>>(
+          "--register-groups", set_groups,
+          "The metrics API groups to register, with commas between [external]")
+      ->type_name("GROUPS")
+      ->delimiter(',')
+      ->check(CLI::IsMember({"external", "custom"}))
+      ->needs(service);
   const auto add = [&](const std::string& name, std::string RegistrationOptions::* field,
                        const std::string& description) {
     const auto set = [options, field](const std::string& text) { options().*field = text; };

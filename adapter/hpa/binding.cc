@@ -10,23 +10,31 @@ namespace {
 
 using MetricUse = NamespaceView::MetricUse;
 
-bool SelectsPod(const Plan& plan, const NamespaceView::PodEntry& entry) {
+bool SelectsPod(const Plan& plan, const NamespaceView& view, const Pod& pod) {
+  const auto is_of_workload = [](const Filter& filter) {
+    return filter.key.group == SelectorKey::Group::kWorkload;
+  };
+  if (std::ranges::none_of(plan.filters, is_of_workload)) return true;
   Series series{.namespace_name = plan.namespace_name};
-  const SeriesRow row{.series = &series, .pod = &entry};
-  return std::ranges::any_of(Split(entry.pod->containers, ','), [&](const std::string& container) {
+  const SeriesRow row{.series = &series, .pod = view.FindPod(pod.name)};
+  return std::ranges::any_of(Split(pod.containers, ','), [&](const std::string& container) {
     series.container = container;
     return std::ranges::all_of(plan.filters, [&](const Filter& filter) {
-      return filter.key.group != SelectorKey::Group::kWorkload || Accepts(filter, row);
+      return !is_of_workload(filter) || Accepts(filter, row);
     });
   });
 }
 
 // A workload with no pods yet is judged by its name alone, so that its HPA gets an error rather
-// than a figure for other workloads' GPUs.
-bool SelectsWorkload(const Plan& plan, const NamespaceView& view, const Workload& workload) {
-  if (workload.pods.empty()) return CouldSelect(plan, workload.ref);
-  return std::ranges::any_of(
-      workload.pods, [&](const Pod* pod) { return SelectsPod(plan, *view.FindPod(pod->name)); });
+// than a figure for other workloads' GPUs. `workload` is null if it does not exist.
+bool SelectsWorkload(const Plan& plan, const DescribedPods& described, const NamespaceView& view,
+                     const Hpa& hpa, const Workload* workload) {
+  if (workload == nullptr) return CouldSelect(plan, hpa.target);
+  if (workload->pods.empty())
+    return CouldSelect(plan, hpa.target) && described.WouldHave(*workload);
+  return std::ranges::any_of(workload->pods, [&](const Pod* pod) {
+    return described.Has(*pod) && SelectsPod(plan, view, *pod);
+  });
 }
 
 // Null if it does not exist.
@@ -41,6 +49,13 @@ absl::StatusOr<const Workload*> TargetOf(const NamespaceView& view, const Hpa& h
   if (workload->scale.ok()) return workload;
   return Unavailable("cannot read the scale of {}, the target of HPA {}: {}", hpa.target.ToString(),
                      hpa.name, MessageOf(workload->scale.status()));
+}
+
+absl::Status MissingTarget(const Hpa& hpa) {
+  return Unavailable.Because(Reason::kNoSample)(
+      "{}, the target of HPA {}, does not exist. The selector by=pod shows other pods' "
+      "measurements",
+      hpa.target.ToString(), hpa.name);
 }
 
 absl::Status CheckTarget(const MetricUse& use, const Metric& metric) {
@@ -73,14 +88,14 @@ struct Claim {
 };
 
 // Those of the least dormancy, with any that watch other workloads last.
-absl::StatusOr<std::vector<Claim>> ClaimsOf(const Plan& plan, const NamespaceView& view,
+absl::StatusOr<std::vector<Claim>> ClaimsOf(const Plan& plan, const DescribedPods& described,
+                                            const NamespaceView& view,
                                             std::span<const MetricUse> uses) {
   std::vector<Claim> claims;
   for (const MetricUse& use : uses) {
     ASSIGN_OR_RETURN(const Workload* workload, TargetOf(view, *use.hpa));
     const bool is_its_signal = plan.metric->signal == Signal::kPool ||
-                               (workload == nullptr ? CouldSelect(plan, use.hpa->target)
-                                                    : SelectsWorkload(plan, view, *workload));
+                               SelectsWorkload(plan, described, view, *use.hpa, workload);
     claims.push_back({&use, workload, !is_its_signal});
   }
   if (claims.size() < 2) return claims;
@@ -205,16 +220,26 @@ absl::StatusOr<std::optional<Binding>> BindingOf(const Plan& plan, const Claim& 
   const Hpa& hpa = *claim.use->hpa;
   RETURN_IF_ERROR(CheckTarget(*claim.use, *plan.metric));
   if (claim.workload == nullptr && plan.metric->signal == Signal::kOwn) {
-    return Unavailable.Because(Reason::kNoSample)(
-        "{}, the target of HPA {}, does not exist. The selector by=pod shows other pods' "
-        "measurements",
-        hpa.target.ToString(), hpa.name);
+    return MissingTarget(hpa);
   }
   return Binding{&hpa, claim.workload == nullptr ? &missing : claim.workload,
                  Goal::Of(hpa, *claim.use->metric)};
 }
 
 }  // namespace
+
+absl::StatusOr<MetricRequest> RequestOf(const NamespaceView& view,
+                                        const std::string& namespace_name, const Hpa& hpa,
+                                        const HpaMetric& metric) {
+  std::optional<Subject> subject = view.SubjectOf(hpa, metric);
+  if (!subject) {
+    RETURN_IF_ERROR(TargetOf(view, hpa).status());
+    return MissingTarget(hpa);
+  }
+  // It lower-cases only an external name, which matters where Google has one in both cases.
+  return MetricRequest{namespace_name, subject->Exists() ? metric.name : Lowercase(metric.name),
+                       metric.selector.ToString(), *std::move(subject)};
+}
 
 bool IsBindable(const Plan& plan, const AnswerOptions& options) {
   return options.hpa_binding && plan.metric->signal != Signal::kNone &&
@@ -226,6 +251,7 @@ bool NeedsItsHpa(const Plan& plan, const AnswerOptions& options) {
 }
 
 bool CouldSelect(const Plan& plan, const WorkloadRef& workload) {
+  if (plan.subject.object.IsWatched() && plan.subject.object != workload) return false;
   const Workload named{workload, Scale()};
   const Series series{.namespace_name = plan.namespace_name};
   const NamespaceView::PodEntry future_pod{.pod = nullptr, .workloads = {&named}};
@@ -259,15 +285,14 @@ bool NeedsScale(const Hpa& hpa, const Catalogue& catalogue) {
     return std::ranges::any_of(catalogue.Known(), [&](const Metric* metric) {
       if (metric->signal == Signal::kNone) return false;
       if (!hpa.scaled_object.empty()) return IsListedForKeda(listed, *metric);
-      return listed.source == MetricType::kExternal &&
-             EqualsIgnoringCase(listed.name, metric->name);
+      return EqualsIgnoringCase(listed.name, metric->name);
     });
   };
   return std::ranges::any_of(hpa.metrics, may_bind);
 }
 
-absl::StatusOr<std::optional<Binding>> Bind(const Plan& plan, const ScalerTrigger* trigger,
-                                            const World& world) {
+absl::StatusOr<std::optional<Binding>> Bind(const Plan& plan, const DescribedPods& described,
+                                            const ScalerTrigger* trigger, const World& world) {
   const ClusterView* cluster = world.cluster.get();
   static const NamespaceView no_objects;
   const NamespaceView& view =
@@ -276,13 +301,13 @@ absl::StatusOr<std::optional<Binding>> Bind(const Plan& plan, const ScalerTrigge
   const std::vector<MetricUse> of_trigger =
       for_keda ? UsesOfTrigger(*trigger, *plan.metric, view) : std::vector<MetricUse>();
   const std::span<const MetricUse> uses =
-      for_keda ? of_trigger : view.UsesOf(MetricType::kExternal, plan.metric->name, plan.selector);
+      for_keda ? of_trigger : view.UsesOf(plan.metric->name, plan.selector, plan.subject);
   // While the watches are down, a request that was last known to be no HPA's stays plain.
   if (cluster != nullptr &&
       (!uses.empty() || cluster->workloads_health.usable_until == Instant::InfinitePast())) {
     RETURN_IF_ERROR(cluster->workloads_health.At(world.now.instant));
   }
-  ASSIGN_OR_RETURN(const std::vector<Claim> claims, ClaimsOf(plan, view, uses));
+  ASSIGN_OR_RETURN(const std::vector<Claim> claims, ClaimsOf(plan, described, view, uses));
   const bool unclaimed = claims.empty() || claims.front().watches_others;
   if (for_keda && (unclaimed || claims.front().workload == nullptr) &&
       AsksForWorkloadsFigure(plan)) {

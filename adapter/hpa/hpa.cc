@@ -9,6 +9,18 @@
 namespace usage_adapter {
 namespace {
 
+// How whoever is shown a shaped answer can see a plain one.
+std::string_view PlainRequestFor(const Plan& plan) {
+  if (plan.subject.Exists()) {
+    return plan.metric->IsPerPod() ? "pods/* with no labelSelector shows each pod's own measurement"
+                                   : "nodes/* shows each node's own measurement";
+  }
+  const bool asks_by_pod = plan.shaped && plan.GroupsBy(Field::kPod);
+  return plan.metric->IsPerPod() && !asks_by_pod
+             ? "the selector by=pod shows each pod's own measurement"
+             : "kubectl get -A shows the measurement";
+}
+
 // Makes the answer to one bound request.
 class Steerer {
  public:
@@ -18,7 +30,7 @@ class Steerer {
         binding_(binding),
         trace_(trace),
         for_keda_(for_keda),
-        asks_by_pod_(plan.shaped && plan.GroupsBy(Field::kPod)) {
+        plain_request_(PlainRequestFor(plan)) {
     if (trace_ == nullptr) return;
     trace_->hpa = {binding.hpa->name, binding.hpa->target.ToString(), binding.goal.type,
                    binding.goal.target, binding.replicas()};
@@ -28,6 +40,10 @@ class Steerer {
     if (binding_.replicas() > 0) {
       const absl::StatusOr<Measurement> measurement = MeasureOwn(sampler, binding_);
       return measurement.ok() ? Steer(*measurement, {}) : Hold(measurement.status(), {});
+    }
+    if (binding_.goal.source == MetricType::kPods) {
+      return Unavailable.Because(Reason::kNoReadyPod)(
+          "{} has no replicas, and so no pods to measure", binding_.hpa->target.ToString());
     }
     // KEDA starts the first pod only after a call that succeeds, and no HPA acts at zero replicas.
     return Shaped(SituationOf({}), for_keda_ ? binding_.goal.target : 0, {{"estimated", "true"}},
@@ -98,18 +114,32 @@ class Steerer {
   Answer Shaped(const Situation& situation, double value, ItemLabels labels, Instant time,
                 Answer answer) const {
     answer.hpa = labels["hpa"] = binding_.hpa->name;
-    answer.items.assign(static_cast<size_t>(situation.Items()),
-                        {std::move(labels), world_.now.WallOf(time), value});
-    for (size_t i = 0; situation.goal.DividesByStatus() && i < answer.items.size(); ++i) {
-      answer.items[i].labels["replica"] = std::to_string(i);
-    }
-    answer.warnings.insert(answer.warnings.begin(),
-                           fmt::format("this answer is shaped for HPA {}; {}", answer.hpa,
-                                       metric_.IsPerPod() && !asks_by_pod_
-                                           ? "the selector by=pod shows each pod's own measurement"
-                                           : "kubectl get -A shows the measurement"));
+    answer.items = ItemsOf(situation, {std::move(labels), world_.now.WallOf(time), value});
+    answer.warnings.insert(
+        answer.warnings.begin(),
+        fmt::format("this answer is shaped for HPA {}; {}", answer.hpa, plain_request_));
     if (trace_ != nullptr) TraceForecast(situation, value);
     return answer;
+  }
+
+  // The controller must find the one value once for each pod or replica by which it divides.
+  std::vector<Item> ItemsOf(const Situation& situation, Item item) const {
+    std::vector<Item> items;
+    items.reserve(static_cast<size_t>(situation.Items()));
+    if (situation.goal.source == MetricType::kPods) {
+      for (const auto* pods : {&binding_.workload->pods, &binding_.workload->strangers}) {
+        for (const Pod* pod : *pods) {
+          if (pod->IsLive()) items.emplace_back(item).labels["pod"] = pod->name.str();
+        }
+      }
+    } else if (situation.goal.source == MetricType::kExternal && situation.goal.DividesByStatus()) {
+      for (int64_t i = 0; i < situation.Items(); ++i)
+        items.emplace_back(item).labels["replica"] = std::to_string(i);
+    } else {
+      item.value = item.unrounded = item.value * static_cast<double>(situation.Items());
+      items.push_back(std::move(item));
+    }
+    return items;
   }
 
   void TraceEstimate(const Situation& situation, const Measurement& measurement,
@@ -160,13 +190,14 @@ class Steerer {
   const Binding& binding_;
   Trace* trace_;
   const bool for_keda_;
-  const bool asks_by_pod_;
+  const std::string_view plain_request_;
 };
 
 absl::StatusOr<std::optional<Binding>> BindWithin(int64_t max_replicas, const Plan& plan,
+                                                  const DescribedPods& described,
                                                   const ScalerTrigger* trigger,
                                                   const World& world) {
-  ASSIGN_OR_RETURN(std::optional<Binding> binding, Bind(plan, trigger, world));
+  ASSIGN_OR_RETURN(std::optional<Binding> binding, Bind(plan, described, trigger, world));
   if (!binding) return binding;
   const int64_t replicas = std::max(binding->replicas(), binding->workload->scale->status_replicas);
   if (replicas <= max_replicas) return binding;
@@ -204,13 +235,14 @@ absl::StatusOr<Answer> AnswerPlan(const Plan& plan, World world, const AnswerOpt
   if (trace != nullptr) trace->metric = plan.metric;
   if (bindable && plan.metric->signal == Signal::kPool) {
     ASSIGN_OR_RETURN(const std::optional<Binding> binding,
-                     BindWithin(options.max_replicas, plan, trigger, world));
+                     BindWithin(options.max_replicas, plan, {}, trigger, world));
     if (binding) return AnswerPool(plan, world, *binding, options.catalogue, trace, for_keda);
   }
   const auto answer_series = [&](Sampler& sampler) -> absl::StatusOr<Answer> {
     if (!bindable || plan.metric->signal != Signal::kOwn) return PlainAnswer(sampler);
-    ASSIGN_OR_RETURN(const std::optional<Binding> binding,
-                     BindWithin(options.max_replicas, plan, trigger, sampler.world()));
+    ASSIGN_OR_RETURN(
+        const std::optional<Binding> binding,
+        BindWithin(options.max_replicas, plan, sampler.described(), trigger, sampler.world()));
     if (!binding) return PlainAnswer(sampler);
     return Steerer(plan, sampler.world(), *binding, trace, for_keda).Own(sampler);
   };

@@ -37,6 +37,11 @@ struct ScalerTrigger {
 absl::StatusOr<Answer> AnswerPlan(const Plan& plan, World world, const AnswerOptions& options,
                                   Trace* trace = nullptr, const ScalerTrigger* trigger = nullptr);
 
+// The request that the controller makes for one of an HPA's metrics. An error if it can make none.
+absl::StatusOr<MetricRequest> RequestOf(const NamespaceView& view,
+                                        const std::string& namespace_name, const Hpa& hpa,
+                                        const HpaMetric& metric);
+
 // Whether an error says only that the HPA should hold for now, while nothing is wrong.
 bool IsWait(const absl::Status& error);
 

@@ -31,8 +31,8 @@ struct Binding {
 
 // Nothing if a bindable plan stays plain. An error if its HPAs clash or cannot be answered rightly.
 // `trigger` is null unless KEDA asks.
-absl::StatusOr<std::optional<Binding>> Bind(const Plan& plan, const ScalerTrigger* trigger,
-                                            const World& world);
+absl::StatusOr<std::optional<Binding>> Bind(const Plan& plan, const DescribedPods& described,
+                                            const ScalerTrigger* trigger, const World& world);
 
 struct Measurement {
   // One pod's figure, or the pool's, unrounded.

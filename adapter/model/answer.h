@@ -20,6 +20,7 @@ struct MetricRequest {
   std::string namespace_name{};
   std::string metric{};
   std::string selector{};
+  Subject subject{};
 };
 
 struct Item {

@@ -142,6 +142,22 @@ constexpr auto kDcgmMetrics = std::to_array<Metric>({
     ManagedDcgm("prometheus.googleapis.com|dcgm_fi_prof_gr_engine_active|unknown"),
 });
 
+// Guides to prometheus-adapter have HPAs ask for the duty cycle by the exporter's name.
+constexpr Metric kExportersDutyCycle = [] {
+  Metric metric = kDutyCycle;
+  metric.name = "DCGM_FI_DEV_GPU_UTIL";
+  return metric;
+}();
+
+constexpr auto kDescribedKinds = std::to_array<DescribedKind>({
+    {"", "Pod", "pods"},
+    {"apps", "Deployment", "deployments.apps"},
+    {"apps", "StatefulSet", "statefulsets.apps"},
+    {"", "Service", "services"},
+    {"", "Namespace", "namespaces"},
+    {"", "Node", "nodes"},
+});
+
 constexpr Metric kPassThrough{.name = "a Cloud Monitoring metric",
                               .unit = kCount,
                               .scope = Scope::kGoogle,
@@ -174,7 +190,60 @@ const Metric* Named(std::span<const Metric> metrics, std::string_view name) {
   return metric == metrics.end() ? nullptr : &*metric;
 }
 
+bool IsGooglesName(std::string_view name) { return name.find('|') != std::string_view::npos; }
+
+absl::Status UnknownName(std::string_view name, std::span<const Metric* const> choices,
+                         const ApiGroup& group) {
+  std::vector<std::string> names;
+  for (const Metric* metric : choices) names.emplace_back(metric->name);
+  const std::string nearest = Nearest(name, names);
+  if (IsGooglesName(name) && EditDistance(Lowercase(name.substr(0, 200)), nearest) > 3) {
+    return Forbidden.Because(Reason::kNotPassedThrough)(
+        "{} is not built in, and pass-through does not allow it. Add {} to passthrough.prefixes in "
+        "the adapter's config",
+        Excerpt(name, 200), Excerpt(GooglePrefixOf(name), 100));
+  }
+  return NotFound.Because(Reason::kUnknownMetric)(
+      "there is no metric \"{}\"; the nearest is {}. /apis/{} lists them all", Excerpt(name, 100),
+      nearest, group.GroupVersion());
+}
+
+absl::Status CheckDescribes(const Metric& metric, std::string_view name, const Subject& subject) {
+  if (DescribedKind::Of(subject.object) == nullptr) {
+    return NotFound(
+        "no metric describes a {}. Use type: Pods, or describe a Deployment, a StatefulSet, a "
+        "Service, a Pod or the Namespace",
+        Excerpt(subject.object.kind, 100));
+  }
+  if (metric.IsPerPod()) {
+    if (!subject.Is("Node")) return absl::OkStatus();
+    return NotFound("{} is a metric of pods; nodes have {}", metric.name, kNodeDutyCycle.name);
+  }
+  if (metric.scope == Scope::kNode && subject.Is("Node")) return absl::OkStatus();
+  if (metric.scope == Scope::kGoogle) {
+    if (subject.Is("Pod")) return absl::OkStatus();
+    return NotFound("pass-through serves {} for pods alone; use type: Pods or type: External",
+                    Excerpt(name, 200));
+  }
+  return NotFound("{} is not a metric of {}; ask for it with type: External", metric.name,
+                  subject.Is("Node") ? "nodes" : "pods");
+}
+
 }  // namespace
+
+std::vector<ApiGroup> VersionsOf(const ApiGroup& group) {
+  if (group.name == kCustomMetrics.name) return {kCustomMetrics, {group.name, "v1beta1"}};
+  return {group};
+}
+
+std::span<const DescribedKind> DescribedKinds() { return kDescribedKinds; }
+
+const DescribedKind* DescribedKind::Of(const WorkloadRef& object) {
+  const auto* found = std::ranges::find_if(kDescribedKinds, [&](const DescribedKind& known) {
+    return known.group == object.group && known.kind == object.kind;
+  });
+  return found == kDescribedKinds.end() ? nullptr : found;
+}
 
 std::span<const Metric> AllMetrics() { return kMetrics; }
 
@@ -203,6 +272,7 @@ std::string Catalogue::TypesServing(const Metric& metric) const {
 std::vector<const Metric*> Catalogue::Known() const {
   std::vector<const Metric*> known = Listed();
   for (const Metric& metric : kDcgmMetrics) known.push_back(&metric);
+  known.push_back(&kExportersDutyCycle);
   return known;
 }
 
@@ -214,39 +284,52 @@ std::vector<const Metric*> Catalogue::Listed() const {
   return listed;
 }
 
-absl::StatusOr<const Metric*> Catalogue::Find(std::string_view name) const {
+std::vector<const Metric*> Catalogue::ListedForObjects() const {
+  std::vector<const Metric*> listed = Listed();
+  std::erase_if(listed, [](const Metric* metric) {
+    return !metric->IsPerPod() && metric->scope != Scope::kNode;
+  });
+  listed.push_back(&kExportersDutyCycle);
+  return listed;
+}
+
+const Metric* Catalogue::Lookup(std::string_view name) const {
   if (const Metric* built_in = Named(kMetrics, name)) return built_in;
   for (const auto& entry : user_metrics_) {
     if (EqualsIgnoringCase(entry->metric.name, name)) return &entry->metric;
   }
-  const bool googles = name.find('|') != std::string_view::npos;
   const std::string type = Lowercase(GoogleTypeOf(name));
   const auto covers = [&](const std::string& prefix) {
     return type.starts_with(Lowercase(GoogleTypeOf(prefix)));
   };
-  if (googles && std::ranges::any_of(prefixes_, covers)) {
-    const Metric* dcgm = Named(kDcgmMetrics, name);
-    return dcgm == nullptr ? &kPassThrough : dcgm;
-  }
+  if (!IsGooglesName(name) || std::ranges::none_of(prefixes_, covers)) return nullptr;
+  const Metric* dcgm = Named(kDcgmMetrics, name);
+  return dcgm == nullptr ? &kPassThrough : dcgm;
+}
 
-  std::vector<std::string> names;
-  for (const Metric* metric : Listed()) names.emplace_back(metric->name);
-  const std::string nearest = Nearest(name, names);
-  if (googles && EditDistance(Lowercase(name.substr(0, 200)), nearest) > 3) {
-    return Forbidden.Because(Reason::kNotPassedThrough)(
-        "{} is not built in, and pass-through does not allow it. Add {} to passthrough.prefixes in "
-        "the adapter's config",
-        Excerpt(name, 200), Excerpt(GooglePrefixOf(name), 100));
-  }
-  return NotFound.Because(Reason::kUnknownMetric)(
-      "there is no metric \"{}\"; the nearest is {}. /apis/{} lists them all", Excerpt(name, 100),
-      nearest, kExternalMetrics.GroupVersion());
+absl::StatusOr<const Metric*> Catalogue::Find(std::string_view name) const {
+  if (const Metric* metric = Lookup(name)) return metric;
+  return UnknownName(name, Listed(), kExternalMetrics);
+}
+
+absl::StatusOr<const Metric*> Catalogue::Find(std::string_view name, const Subject& subject) const {
+  if (!subject.Exists()) return Find(name);
+  const Metric* metric =
+      EqualsIgnoringCase(name, kExportersDutyCycle.name) ? &kExportersDutyCycle : Lookup(name);
+  if (metric == nullptr && subject.Is("Pod")) metric = Lookup(GoogleNameOfPodMetric(name));
+  if (metric == nullptr) return UnknownName(name, ListedForObjects(), kCustomMetrics);
+  RETURN_IF_ERROR(CheckDescribes(*metric, name, subject));
+  return metric;
 }
 
 std::string GoogleTypeOf(std::string_view name) {
   std::string type(name);
   std::ranges::replace(type, '|', '/');
   return type;
+}
+
+std::string GoogleNameOfPodMetric(std::string_view name) {
+  return fmt::format("{}{}", IsGooglesName(name) ? "" : "custom.googleapis.com|", name);
 }
 
 std::string GooglePrefixOf(std::string_view name) {

@@ -9,6 +9,7 @@
 
 #include "base/status.h"
 #include "model/metric.h"
+#include "model/workloads.h"
 
 namespace usage_adapter {
 
@@ -17,11 +18,35 @@ struct ApiGroup {
   std::string GroupVersion() const { return fmt::format("{}/{}", name, version); }
   std::string ApiServiceName() const { return fmt::format("{}.{}", version, name); }
 
+  bool operator==(const ApiGroup&) const = default;
+
   std::string_view name;
   std::string_view version;
 };
 
+// Each in its preferred version.
 inline constexpr ApiGroup kExternalMetrics{"external.metrics.k8s.io", "v1beta1"};
+inline constexpr ApiGroup kCustomMetrics{"custom.metrics.k8s.io", "v1beta2"};
+
+// Every version of it that is served, the preferred one first.
+std::vector<ApiGroup> VersionsOf(const ApiGroup& group);
+
+inline const ApiGroup& GroupFor(MetricType type) {
+  return type == MetricType::kExternal ? kExternalMetrics : kCustomMetrics;
+}
+
+// A kind of object that a request of the custom group may describe.
+struct DescribedKind {
+  // Null if it is no such kind.
+  static const DescribedKind* Of(const WorkloadRef& object);
+
+  std::string_view group;
+  std::string_view kind;
+  // As a path has it.
+  std::string_view resource;
+};
+
+std::span<const DescribedKind> DescribedKinds();
 
 // The built-in metrics.
 std::span<const Metric> AllMetrics();
@@ -39,7 +64,7 @@ class Catalogue {
 
   // All but pass-through's, which cannot be listed.
   std::vector<const Metric*> Listed() const;
-  // Those, and the DCGM metrics that pass-through knows by name.
+  // Those, and the other names of the duty cycle.
   std::vector<const Metric*> Known() const;
   // As in "yarn or gridengine".
   std::string TypesServing(const Metric& metric) const;
@@ -47,12 +72,20 @@ class Catalogue {
   // Ignores case, because the HPA lower-cases names. NotFound suggests the nearest name, and
   // Forbidden is for a Google name outside the prefixes.
   absl::StatusOr<const Metric*> Find(std::string_view name) const;
+  // The same for a request about `subject`. The custom group has only the metrics of pods and
+  // nodes, and also knows them by the names that other adapters give them.
+  absl::StatusOr<const Metric*> Find(std::string_view name, const Subject& subject) const;
+  // What that group lists.
+  std::vector<const Metric*> ListedForObjects() const;
 
  private:
   struct Entry {
     UserMetric definition;
     Metric metric;
   };
+
+  // Null if there is none.
+  const Metric* Lookup(std::string_view name) const;
 
   std::vector<std::shared_ptr<const Entry>> user_metrics_;
   std::vector<std::string> prefixes_;
@@ -65,8 +98,14 @@ inline bool IsOfUnknownName(const absl::Status& error) {
   return ReasonOf(error) == Reason::kUnknownMetric || ReasonOf(error) == Reason::kNotPassedThrough;
 }
 
+// GKE's control plane answers for these itself, and no adapter is asked.
+inline bool IsGkesOwn(std::string_view name) { return name.starts_with("autoscaling.gke.io|"); }
+
 // An HPA writes the slashes of a Cloud Monitoring metric type as bars.
 std::string GoogleTypeOf(std::string_view name);
+
+// Google's adapter takes a pod metric's name that has no bar for one of the user's own.
+std::string GoogleNameOfPodMetric(std::string_view name);
 
 // The prefix to suggest for a Google name: its service.
 std::string GooglePrefixOf(std::string_view name);

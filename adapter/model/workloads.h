@@ -83,7 +83,15 @@ struct Node {
   bool operator==(const Node&) const = default;
 };
 
-// Names a workload within its namespace, whatever the API version.
+struct Service {
+  std::string name{};
+  // Here alone, an empty one matches nothing.
+  Selector selector{};
+
+  bool operator==(const Service&) const = default;
+};
+
+// Names a workload, or another object, within its namespace, whatever the API version.
 struct WorkloadRef {
   std::string group{};
   std::string kind{};
@@ -118,7 +126,33 @@ enum class TargetType { kValue, kAverageValue };
 // An HPA's Resource and ContainerResource metrics are metrics-server's, and are not kept.
 enum class MetricType { kExternal, kPods, kObject };
 
+// What a request of custom.metrics.k8s.io is about. An external request has the empty one.
+struct Subject {
+  static Subject EachPod(Selector selector) { return {{"", "Pod", ""}, std::move(selector)}; }
+  // A request names no namespace but its own.
+  static Subject Object(WorkloadRef object) {
+    if (object.kind == "Namespace") object.name.clear();
+    return {std::move(object)};
+  }
+
+  bool Exists() const { return !object.kind.empty(); }
+  bool Is(std::string_view core_kind) const {
+    return object.group.empty() && object.kind == core_kind;
+  }
+  // Whether it is each pod or node that `selector` matches, which a path writes as `*`.
+  bool IsEach() const { return object.name.empty() && (Is("Pod") || Is("Node")); }
+
+  WorkloadRef object{};
+  Selector selector{};
+
+  auto operator<=>(const Subject&) const = default;
+};
+
 struct HpaMetric {
+  // A Pods request also has the selector of the HPA's workload, which this lacks.
+  Subject subject() const {
+    return source == MetricType::kPods ? Subject::EachPod({}) : Subject::Object(object);
+  }
   std::string name{};
   Selector selector{};
   TargetType type = TargetType::kAverageValue;

@@ -1,6 +1,7 @@
 #include "passthrough/google_fetcher.h"
 
 #include <cmath>
+#include <set>
 
 #include "base/text.h"
 #include "model/quantity.h"
@@ -38,7 +39,6 @@ ItemLabels LabelsOf(const MonitoredSeries& series) {
   return labels;
 }
 
-// The HPA adds the items up, so one that cannot be given spoils them all.
 absl::StatusOr<Item> NewestOf(const MonitoredSeries& series) {
   if (!series.other_type.empty()) {
     return BadRequest(
@@ -47,12 +47,48 @@ absl::StatusOr<Item> NewestOf(const MonitoredSeries& series) {
         series.other_type == "DISTRIBUTION" ? "PERCENTILE_99" : "COUNT");
   }
   const Point& newest = series.points.front();
-  if (std::isnan(newest.value) || std::abs(newest.value) > kLargestQuantity) {
-    return Unavailable(
-        "a series of {} has the value {}, which an HPA cannot use. Check what writes it",
-        series.type, newest.value);
-  }
   return Item{.time = newest.time, .value = newest.value, .exact = series.integer};
+}
+
+bool IsUsable(const Item& item) { return std::abs(item.value) <= kLargestQuantity; }
+
+// Where Google's adapter looks for a pod's series.
+struct PodResource {
+  std::string_view type;
+  std::string_view namespace_label = "resource.labels.namespace_name";
+  std::string_view pod_label = "resource.labels.pod_name";
+};
+
+std::vector<PodResource> PodResourcesOf(std::string_view metric_type) {
+  if (metric_type.starts_with("prometheus.googleapis.com/")) {
+    return {{kPrometheusTarget, "resource.labels.namespace", "metric.labels.pod"}};
+  }
+  return {{"k8s_pod"}, {"k8s_container"}};
+}
+
+// A pod's series are added, as Google's adapter does, and then divided among its GPUs. A pod with a
+// value that cannot be given is left out, which its HPA allows for.
+std::vector<Item> OneForEachPod(const std::vector<Item>& series, const std::string& pod_label) {
+  std::map<std::string, std::vector<const Item*>> by_pod;
+  for (const Item& item : series) {
+    if (item.labels.contains(pod_label)) by_pod[item.labels.at(pod_label)].push_back(&item);
+  }
+  std::vector<Item> items;
+  for (const auto& [pod, parts] : by_pod) {
+    Item whole{.labels = {{"pod", pod}}, .time = absl::InfiniteFuture()};
+    std::set<std::string> gpus;
+    for (const Item* part : parts) {
+      whole.time = std::min(whole.time, part->time);
+      whole.value += part->value;
+      for (const char* key : {"metric.labels.accelerator_id", "metric.labels.UUID"}) {
+        if (part->labels.contains(key)) gpus.insert(part->labels.at(key));
+      }
+    }
+    whole.value /= static_cast<double>(std::max<size_t>(gpus.size(), 1));
+    if (parts.size() == 1) whole.exact = parts.front()->exact;
+    if (IsUsable(whole)) items.push_back(std::move(whole));
+  }
+  return items;
 }
 
 }  // namespace
@@ -79,11 +115,40 @@ absl::StatusOr<Fetched> GoogleFetcher::Ask(const GoogleQuery& query, const std::
   if (query.as_gpus) return FetchGpus(client, metric.type, stop);
 
   RETURN_IF_ERROR(Align(metric, series));
-  series.filter = query.Filter(metric.type);
+
   ASSIGN_OR_RETURN(const absl::Time now, options_.service->Now());
   series.until = absl::FromUnixSeconds(absl::ToUnixSeconds(now));
   series.after = series.until - kWindow;
-  return FetchItems(client, series, stop);
+  if (!query.pods_of.empty()) return FetchPods(client, query, metric.type, std::move(series), stop);
+
+  series.filter = query.Filter(metric.type);
+  ASSIGN_OR_RETURN(Fetched fetched, FetchItems(client, series, stop));
+  // The HPA adds the items up, so one that cannot be given spoils them all.
+  const auto unusable = std::ranges::find_if_not(fetched.items, IsUsable);
+  if (unusable == fetched.items.end()) return fetched;
+  return Unavailable(
+      "a series of {} has the value {}, which an HPA cannot use. Check what writes it", metric.type,
+      unusable->value);
+}
+
+absl::StatusOr<Fetched> GoogleFetcher::FetchPods(const MonitoringClient& client,
+                                                 const GoogleQuery& query, const std::string& type,
+                                                 TimeSeriesQuery series,
+                                                 const std::stop_token& stop) const {
+  ASSIGN_OR_RETURN(const ClusterIdentity identity, options_.service->Identity(stop));
+  for (const PodResource& resource : PodResourcesOf(type)) {
+    series.filter = fmt::format("{} AND {} = {}{}", ClusterFilter(type, resource.type, identity),
+                                resource.namespace_label, Quoted(query.pods_of), query.clauses);
+    series.group_by = resource.pod_label;
+    absl::StatusOr<Fetched> fetched = FetchItems(client, series, stop);
+    if (absl::IsNotFound(fetched.status())) continue;
+    if (fetched.ok()) fetched->items = OneForEachPod(fetched->items, series.group_by);
+    return fetched;
+  }
+  return NotFound(
+      "no pod of namespace {} in cluster {} has a point of {} in the last 5 minutes. Check what "
+      "writes it, and the selector",
+      query.pods_of, identity.cluster, type);
 }
 
 absl::StatusOr<MetricDescriptor> GoogleFetcher::Describe(const MonitoringClient& client,

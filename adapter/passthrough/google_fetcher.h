@@ -27,8 +27,12 @@ class GoogleFetcher {
   absl::StatusOr<MetricDescriptor> Describe(const MonitoringClient& client,
                                             const std::string& project, const std::string& type,
                                             const std::stop_token& stop);
+  // An item's value may be one that no HPA can use.
   absl::StatusOr<Fetched> FetchItems(const MonitoringClient& client, const TimeSeriesQuery& query,
                                      const std::stop_token& stop) const;
+  absl::StatusOr<Fetched> FetchPods(const MonitoringClient& client, const GoogleQuery& query,
+                                    const std::string& type, TimeSeriesQuery series,
+                                    const std::stop_token& stop) const;
   absl::StatusOr<Fetched> FetchGpus(const MonitoringClient& client, const std::string& type,
                                     const std::stop_token& stop) const;
 

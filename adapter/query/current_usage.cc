@@ -27,7 +27,7 @@ void AddSeries(const Metric& metric, const World& world, std::vector<UsageSample
     return;
   }
   const Plan plan{.metric = &metric, .crosses_namespaces = true};
-  Sampler sampler(plan, world, nullptr);
+  Sampler sampler(plan, world, {}, nullptr);
   std::map<ObjectKey, std::vector<SeriesRow>> by_pod;
   for (SeriesRow& row : sampler.RowsInScope()) {
     if (sampler.Sample(row)) by_pod[{row.series->namespace_name, row.series->pod}].push_back(row);

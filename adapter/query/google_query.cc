@@ -111,6 +111,20 @@ absl::StatusOr<GoogleQuery> GoogleQuery::From(std::string_view metric, const Sel
   return query;
 }
 
+absl::StatusOr<GoogleQuery> GoogleQuery::OfPods(std::string_view metric, const Selector& selector,
+                                                std::string namespace_name) {
+  for (const Requirement& term : selector.requirements()) {
+    if (term.key == "reducer" || term.key.starts_with("metric.labels.")) continue;
+    return BadRequest(
+        "a Cloud Monitoring metric of pods has no selector key \"{}\". Its keys are reducer and "
+        "metric.labels.KEY",
+        Excerpt(term.key, 100));
+  }
+  ASSIGN_OR_RETURN(GoogleQuery query, From(GoogleNameOfPodMetric(metric), selector));
+  query.pods_of = std::move(namespace_name);
+  return query;
+}
+
 std::string GoogleQuery::Filter(const std::string& real_type) const {
   return "metric.type = " + Quoted(real_type) + clauses;
 }

@@ -133,31 +133,59 @@ absl::Status ReadSelector(const QueryOptions& options, Plan& plan) {
   return absl::OkStatus();
 }
 
+// A reply of the custom group has one item for each object, whatever `by` says. Which pods are an
+// object's depends on the cluster, so only nodes become filters here.
+absl::Status ReadSubject(Plan& plan) {
+  const Subject& subject = plan.subject;
+  plan.crosses_namespaces = false;
+  plan.by.clear();
+  if (subject.IsEach()) {
+    ASSIGN_OR_RETURN(plan.by.emplace_back(),
+                     SelectorKey::Find(Lowercase(subject.object.kind), *plan.metric));
+  }
+  if (!subject.Is("Node")) return absl::OkStatus();
+  std::vector<Requirement> terms = subject.selector.requirements();
+  for (Requirement& term : terms) term.key.insert(0, "metadata.user_labels.");
+  if (!subject.IsEach()) terms.push_back({"node", Operator::kIn, {subject.object.name}});
+  for (Requirement& term : terms) {
+    ASSIGN_OR_RETURN(SelectorKey key, SelectorKey::Find(term.key, *plan.metric));
+    plan.filters.push_back({std::move(key), std::move(term)});
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<Plan> Plan::Make(const MetricRequest& request, const QueryOptions& options) {
   absl::StatusOr<Selector> selector = Selector::Parse(request.selector);
   if (selector.ok())
-    return Make(request.namespace_name, request.metric, *std::move(selector), options);
+    return Make(request.namespace_name, request.metric, *std::move(selector), options,
+                request.subject);
   // A wrong name is the first thing to put right.
-  RETURN_IF_ERROR(options.catalogue.Find(request.metric).status());
+  RETURN_IF_ERROR(options.catalogue.Find(request.metric, request.subject).status());
   return selector.status();
 }
 
 absl::StatusOr<Plan> Plan::Make(std::string namespace_name, std::string_view metric,
-                                Selector selector, const QueryOptions& options) {
-  Plan plan{.namespace_name = std::move(namespace_name), .selector = std::move(selector)};
-  ASSIGN_OR_RETURN(plan.metric, options.catalogue.Find(metric));
-  if (const auto terms = std::ssize(plan.selector.requirements());
+                                Selector selector, const QueryOptions& options, Subject subject) {
+  Plan plan{.namespace_name = std::move(namespace_name),
+            .selector = std::move(selector),
+            .subject = std::move(subject)};
+  ASSIGN_OR_RETURN(plan.metric, options.catalogue.Find(metric, plan.subject));
+  if (const auto terms = std::max(std::ssize(plan.selector.requirements()),
+                                  std::ssize(plan.subject.selector.requirements()));
       terms > options.max_selector_terms) {
     return BadRequest("the selector has {} terms, and the limit is {} (limits.selectorTerms)",
                       terms, options.max_selector_terms);
   }
   if (plan.metric->scope == Scope::kGoogle) {
-    ASSIGN_OR_RETURN(plan.google, GoogleQuery::From(metric, plan.selector));
+    ASSIGN_OR_RETURN(plan.google, plan.subject.Exists() ? GoogleQuery::OfPods(metric, plan.selector,
+                                                                              plan.namespace_name)
+                                                        : GoogleQuery::From(metric, plan.selector));
     return plan;
   }
   RETURN_IF_ERROR(ReadSelector(options, plan));
+  if (plan.subject.Exists()) RETURN_IF_ERROR(ReadSubject(plan));
   // One fetch serves every namespace and selector.
   if (plan.metric->on_demand) {
     plan.google = GoogleQuery{.type = GoogleTypeOf(plan.metric->name), .as_gpus = true};

@@ -52,6 +52,10 @@ struct GoogleQuery {
   // As Google's adapter reads a request. Nothing in it can change the filter's structure.
   static absl::StatusOr<GoogleQuery> From(std::string_view metric, const Selector& selector);
 
+  // The same for a metric of a namespace's pods. One query serves all of them.
+  static absl::StatusOr<GoogleQuery> OfPods(std::string_view metric, const Selector& selector,
+                                            std::string namespace_name);
+
   // `real_type` is `type` as its descriptor spells it.
   std::string Filter(const std::string& real_type) const;
 
@@ -62,6 +66,8 @@ struct GoogleQuery {
   std::string clauses{};
   // Such as REDUCE_SUM, or empty.
   std::string reducer{};
+  // If this names a namespace, the result has one item for each of its pods in this cluster.
+  std::string pods_of{};
   // Instead, this cluster's raw points of a DCGM metric.
   bool as_gpus = false;
 
@@ -75,7 +81,8 @@ struct Plan {
   static absl::StatusOr<Plan> Make(const MetricRequest& request, const QueryOptions& options);
   // The same for a selector that comes already parsed, as an HPA's does.
   static absl::StatusOr<Plan> Make(std::string namespace_name, std::string_view metric,
-                                   Selector selector, const QueryOptions& options);
+                                   Selector selector, const QueryOptions& options,
+                                   Subject subject = {});
 
   // The keys of its filters and of `by`.
   std::vector<const SelectorKey*> Keys() const;
@@ -91,6 +98,7 @@ struct Plan {
   std::string namespace_name{};
   // This is only the request's identity, by which its HPA is found.
   Selector selector{};
+  Subject subject{};
   std::vector<Filter> filters{};
   // With IsForEachNamespace(), the terms that choose the namespaces are here and not in `filters`.
   std::vector<Requirement> namespaces{};

@@ -41,7 +41,8 @@ void AddIdentifyingLabels(const Plan& plan, std::vector<Item>& items) {
 absl::StatusOr<Answer> AnswerInNamespace(const Plan& plan, const World& world, Trace* trace,
                                          SeriesAnswerer answer_series) {
   RETURN_IF_ERROR(CheckCluster(plan, world));
-  Sampler sampler(plan, world, trace);
+  ASSIGN_OR_RETURN(const DescribedPods described, DescribedPods::Of(plan, world));
+  Sampler sampler(plan, world, described, trace);
   RETURN_IF_ERROR(CheckResultLabels(sampler));
   ASSIGN_OR_RETURN(Answer answer, answer_series(sampler));
 
@@ -135,6 +136,34 @@ absl::StatusOr<Answer> RunQuery(const Plan& plan, World world, const Catalogue& 
   answer.now = world.now.wall;
   answer.window = plan.window;
   return answer;
+}
+
+absl::StatusOr<Answer> AnswerFromFetched(const Plan& plan, const World& world,
+                                         const std::vector<Item>& items) {
+  if (!plan.subject.Exists()) return Answer{.items = items, .now = world.now.wall};
+  if (world.cluster != nullptr)
+    RETURN_IF_ERROR(world.cluster->workloads_health.At(world.now.instant));
+  ASSIGN_OR_RETURN(const DescribedPods described, DescribedPods::Of(plan, world));
+  const auto pod_of = [](const Item& item) -> std::string_view { return item.labels.at("pod"); };
+  Answer answer{.now = world.now.wall};
+  const auto add_if_live = [&](const Item& item) {
+    if (world.cluster != nullptr) {
+      const auto* entry = world.cluster->Namespace(plan.namespace_name).FindPod(pod_of(item));
+      if (entry == nullptr || !entry->pod->IsLive()) return;
+    }
+    answer.items.push_back(item);
+  };
+  if (described.IsAll()) {
+    std::ranges::for_each(items, add_if_live);
+  } else {
+    for (const std::string_view pod : described.Names()) {
+      std::ranges::for_each(std::ranges::equal_range(items, pod, {}, pod_of), add_if_live);
+    }
+  }
+  if (!answer.items.empty()) return answer;
+  return NotFound(
+      "Cloud Monitoring has no recent point for any live pod in {}. Check what writes the metric",
+      DescribeScope(plan));
 }
 
 Item Reduce(const Plan& plan, ItemLabels labels, absl::Time time, const std::vector<double>& values,

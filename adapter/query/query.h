@@ -28,6 +28,11 @@ using SeriesAnswerer = absl::FunctionRef<absl::StatusOr<Answer>(Sampler& sampler
 absl::StatusOr<Answer> RunQuery(const Plan& plan, World world, const Catalogue& catalogue,
                                 Trace* trace, SeriesAnswerer answer_series);
 
+// The answer to a plan that is passed through, from what was fetched for it. Items of pods have the
+// label `pod`, and are in its order.
+absl::StatusOr<Answer> AnswerFromFetched(const Plan& plan, const World& world,
+                                         const std::vector<Item>& items);
+
 // Every built-in series that a plain answer could count now, in all namespaces. A GPU that several
 // containers of a pod, or several sources, report is given once.
 std::vector<UsageSample> CurrentUsage(const World& world);

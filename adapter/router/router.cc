@@ -3,6 +3,7 @@
 #include <future>
 
 #include "passthrough/query_cache.h"
+#include "query/query.h"
 
 namespace usage_adapter {
 
@@ -25,6 +26,9 @@ void Router::AskLater(const Plan& plan, Trace* trace, const ScalerTrigger* trigg
   if (trace != nullptr && !plan.google->as_gpus) {
     trace->steps.push_back("Cloud Monitoring's own values, unchanged, for " +
                            plan.google->Filter(plan.google->type));
+    if (plan.subject.Exists())
+      trace->steps.emplace_back(
+          "each live pod's series are added, but those of different GPUs are averaged");
   }
 
   INVARIANT(pass_through_ != nullptr);
@@ -36,11 +40,10 @@ void Router::AskLater(const Plan& plan, Trace* trace, const ScalerTrigger* trigg
       return;
     }
     World world = Now();
-    absl::StatusOr<Answer> answer = Answer{.items = fetched->items, .now = world.now.wall};
-    if (fetched->gpus != nullptr) {
-      world.sources = {fetched->gpus};
-      answer = AnswerPlan(plan, std::move(world), options_, trace, trigger);
-    }
+    if (fetched->gpus != nullptr) world.sources = {fetched->gpus};
+    absl::StatusOr<Answer> answer =
+        fetched->gpus == nullptr ? AnswerFromFetched(plan, world, fetched->items)
+                                 : AnswerPlan(plan, std::move(world), options_, trace, trigger);
     if (answer.ok() && !problem.ok()) {
       answer->warnings.push_back(
           fmt::format("this answer is an earlier one: {}", MessageOf(problem)));

@@ -15,11 +15,13 @@ constexpr const char* kPoolNode = "pool";
 
 absl::StatusOr<Simulation> Simulation::Make(Scenario scenario) {
   const std::vector<HpaMetric>& metrics = scenario.hpa.metrics;
-  if (metrics.size() != 1 || metrics.front().source != MetricType::kExternal) {
-    return BadRequest("only an HPA with one metric, of type External, can be simulated");
-  }
-  ASSIGN_OR_RETURN(Plan plan,
-                   Plan::Make(kNamespace, metrics.front().name, metrics.front().selector, {}));
+  if (metrics.size() != 1) return BadRequest("only an HPA with one metric can be simulated");
+  const HpaMetric& metric = metrics.front();
+  const Subject subject =
+      metric.source == MetricType::kPods
+          ? Subject::EachPod(SimulatedWorkload::SelectorOf(scenario.hpa.target.name))
+          : metric.subject();
+  ASSIGN_OR_RETURN(Plan plan, Plan::Make(kNamespace, metric.name, metric.selector, {}, subject));
   if (plan.metric->scope != Scope::kPod && plan.metric->scope != Scope::kNode) {
     return BadRequest("only a GPU metric can be simulated, and {} is not one", plan.metric->name);
   }
@@ -126,7 +128,9 @@ Simulation::Sync Simulation::SyncHpa(const Seen& seen) {
   if (sync.answer.ok()) {
     double sum = 0;
     for (const Item& item : sync.answer->items) sum += item.value;
-    proposal = Propose(Goal::Of(hpa, hpa.metrics.front()), seen, sum, 1);
+    // A Pods HPA is sent one value, once for each pod.
+    const double value = plan_.subject.IsEach() ? sync.answer->items.front().value : sum;
+    proposal = Propose(Goal::Of(hpa, hpa.metrics.front()), seen, value, 1);
   }
   sync.replicas = controller_.Sync(hpa, seen.spec_replicas, proposal, now_.instant);
   if (sync.replicas == seen.spec_replicas) return sync;

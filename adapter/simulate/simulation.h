@@ -65,6 +65,7 @@ class Simulation {
 
   // Each count that the workload has had.
   const std::vector<int64_t>& path() const { return path_; }
+  int64_t StatusReplicas() const { return workload_.See().status_replicas; }
   // What a serving pod's GPU reads now.
   double Duty() const;
 

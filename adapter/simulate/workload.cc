@@ -113,9 +113,8 @@ void SimulatedWorkload::Publish(ClusterState& cluster, bool everything) {
     cluster.SetPod({key_.namespace_name, one.pod.name}, one.pod);
     cluster.SetNode(one.pod.node, Node());
   }
-  cluster.SetScale(
-      key_.namespace_name, WorkloadRef::Deployment(key_.name),
-      Scale{Selector({{"app", Operator::kIn, {key_.name}}}), replicas_, See().status_replicas});
+  cluster.SetScale(key_.namespace_name, WorkloadRef::Deployment(key_.name),
+                   Scale{SelectorOf(key_.name), replicas_, See().status_replicas});
 }
 
 int64_t SimulatedWorkload::Serving(Instant now) const {

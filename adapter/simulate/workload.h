@@ -39,6 +39,10 @@ struct SimulatedPod {
 // free GPU of node-0, node-1, ...
 class SimulatedWorkload {
  public:
+  static Selector SelectorOf(const std::string& name) {
+    return Selector({{"app", Operator::kIn, {name}}});
+  }
+
   // Its first pods have long been Ready.
   SimulatedWorkload(ObjectKey key, PodHabits habits, int64_t replicas, Instant now);
 

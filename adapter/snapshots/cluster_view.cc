@@ -8,11 +8,13 @@
 namespace usage_adapter {
 namespace {
 
-using RequestKey = std::tuple<MetricType, std::string_view, const Selector&>;
+using RequestKey = std::tuple<std::string_view, const Selector&, const Subject&>;
 
-RequestKey RequestOf(const NamespaceView::MetricUse& use) {
-  return {use.metric->source, use.lower_name, use.metric->selector};
+RequestKey KeyOfUse(const NamespaceView::MetricUse& use) {
+  return {use.lower_name, use.metric->selector, use.subject};
 }
+
+const Selector& SelectorOf(const Workload* workload) { return workload->scale->selector; }
 
 // Finds a pod's workloads without trying every selector in the namespace.
 class WorkloadIndex {
@@ -131,15 +133,20 @@ NamespaceView::NamespaceView(const NamespaceObjects& objects, const NamespaceVie
   for (Workload& workload : workloads_) {
     if (workload.ref.kind == "LeaderWorkerSet") FindWorkers(workload);
     RecordCounts(workload, previous.FindWorkload(workload.ref), now, retention);
+    if (workload.scale.ok()) by_selector_.push_back(&workload);
   }
+  std::ranges::sort(by_selector_, {}, SelectorOf);
+  for (const auto& [name, service] : objects.services) services_.push_back(service);
 
   for (const auto& [name, hpa] : objects.hpas) {
     hpas_.push_back(hpa);
     for (const HpaMetric& metric : hpa->metrics) {
-      uses_.push_back({hpa.get(), &metric, Lowercase(metric.name)});
+      if (std::optional<Subject> subject = SubjectOf(*hpa, metric)) {
+        uses_.push_back({hpa.get(), &metric, Lowercase(metric.name), *std::move(subject)});
+      }
     }
   }
-  std::ranges::stable_sort(uses_, {}, RequestOf);
+  std::ranges::stable_sort(uses_, {}, KeyOfUse);
 }
 
 void NamespaceView::MatchPodsToWorkloads() {
@@ -188,10 +195,38 @@ const Workload* NamespaceView::FindWorkload(const WorkloadRef& ref) const {
   return found != workloads_.end() && found->ref == ref ? &*found : nullptr;
 }
 
-std::span<const NamespaceView::MetricUse> NamespaceView::UsesOf(MetricType source,
-                                                                std::string_view metric,
-                                                                const Selector& selector) const {
-  return std::ranges::equal_range(uses_, RequestKey(source, metric, selector), {}, RequestOf);
+// The selector is nearly always a workload's, whose pods are already known.
+std::vector<const Pod*> NamespaceView::PodsMatching(const Selector& selector) const {
+  std::vector<const Pod*> matching;
+  if (const auto same = std::ranges::equal_range(by_selector_, selector, {}, SelectorOf);
+      !same.empty()) {
+    std::ranges::merge(same.front()->pods, same.front()->strangers, std::back_inserter(matching),
+                       {}, &Pod::name, &Pod::name);
+    return matching;
+  }
+  for (const PodEntry& entry : pods_) {
+    if (selector.Matches(entry.pod->labels)) matching.push_back(entry.pod.get());
+  }
+  return matching;
+}
+
+const Service* NamespaceView::FindService(std::string_view name) const {
+  const auto found = std::ranges::lower_bound(services_, name, std::less{}, &Service::name);
+  return found != services_.end() && (*found)->name == name ? found->get() : nullptr;
+}
+
+std::optional<Subject> NamespaceView::SubjectOf(const Hpa& hpa, const HpaMetric& metric) const {
+  if (metric.source != MetricType::kPods) return metric.subject();
+  const Workload* workload = FindWorkload(hpa.target);
+  if (workload == nullptr || !workload->scale.ok()) return std::nullopt;
+  return Subject::EachPod(workload->scale->selector);
+}
+
+std::span<const NamespaceView::MetricUse> NamespaceView::UsesOf(std::string_view metric,
+                                                                const Selector& selector,
+                                                                const Subject& subject) const {
+  return std::ranges::equal_range(uses_, RequestKey(Lowercase(metric), selector, subject), {},
+                                  KeyOfUse);
 }
 
 const NamespaceView& ClusterView::Namespace(std::string_view name) const {
@@ -221,6 +256,12 @@ void ClusterState::SetHpa(const ObjectKey& key, std::optional<Hpa> hpa) {
   }
 }
 
+void ClusterState::SetService(const ObjectKey& key, std::optional<Service> service) {
+  if (Store(namespaces_[key.namespace_name].services, key.name, std::move(service))) {
+    changed_namespaces_.insert(key.namespace_name);
+  }
+}
+
 void ClusterState::SetScale(const std::string& namespace_name, const WorkloadRef& ref,
                             std::optional<absl::StatusOr<Scale>> scale) {
   auto& scales = namespaces_[namespace_name].scales;
@@ -241,7 +282,7 @@ void ClusterState::SetNode(const std::string& name, std::optional<Node> node) {
 ClusterView ClusterState::View(Instant now) {
   for (const std::string& name : std::exchange(changed_namespaces_, {})) {
     const NamespaceObjects& objects = namespaces_[name];
-    if (objects.pods.empty() && objects.hpas.empty() && objects.scales.empty()) {
+    if (objects.empty()) {
       namespaces_.erase(name);
       view_.namespaces.erase(name);
     } else {

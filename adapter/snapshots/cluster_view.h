@@ -80,8 +80,10 @@ class RecentCounts {
 
 // A namespace's objects as the API server last described them.
 struct NamespaceObjects {
+  bool empty() const { return pods.empty() && hpas.empty() && services.empty() && scales.empty(); }
   std::map<SharedString, std::shared_ptr<const Pod>> pods;
   std::map<std::string, std::shared_ptr<const Hpa>> hpas;
+  std::map<std::string, std::shared_ptr<const Service>> services;
   // An error is a /scale that could not be read; NotFound means that the workload is gone.
   std::map<WorkloadRef, absl::StatusOr<Scale>> scales;
 };
@@ -112,8 +114,8 @@ class NamespaceView {
   struct MetricUse {
     const Hpa* hpa;
     const HpaMetric* metric;
-    // The controller sends the name so.
     std::string lower_name{};
+    Subject subject{};
   };
 
   NamespaceView() = default;
@@ -127,9 +129,15 @@ class NamespaceView {
   const PodEntry* FindPod(std::string_view name) const;
   const Workload* FindWorkload(const WorkloadRef& ref) const;
   const std::vector<std::shared_ptr<const Hpa>>& hpas() const { return hpas_; }
-  // The HPAs that make exactly this request, in name order. `metric` is in lower case.
-  std::span<const MetricUse> UsesOf(MetricType source, std::string_view metric,
-                                    const Selector& selector) const;
+  // Terminating and finished ones too.
+  std::vector<const Pod*> PodsMatching(const Selector& selector) const;
+  const Service* FindService(std::string_view name) const;
+  // What the controller's request for `metric` is about. For Pods that is unknown until the scale
+  // of the HPA's workload is.
+  std::optional<Subject> SubjectOf(const Hpa& hpa, const HpaMetric& metric) const;
+  // The HPAs that make exactly this request, in name order, whatever the case of `metric`.
+  std::span<const MetricUse> UsesOf(std::string_view metric, const Selector& selector,
+                                    const Subject& subject) const;
 
  private:
   void MatchPodsToWorkloads();
@@ -139,6 +147,9 @@ class NamespaceView {
   std::vector<PodEntry> pods_;
   std::vector<Workload> workloads_;
   std::vector<std::shared_ptr<const Hpa>> hpas_;
+  std::vector<std::shared_ptr<const Service>> services_;
+  // Those whose scale is known, in the order of their selectors.
+  std::vector<const Workload*> by_selector_;
   // In the order of their requests.
   std::vector<MetricUse> uses_;
 };
@@ -164,7 +175,9 @@ struct ClusterView {
   // When the adapter began to watch. It knows no Ready counts from before.
   Instant started{};
   WatchHealth workloads_health{};
+  // Few requests need these, so their watches may fail alone.
   WatchHealth nodes_health{};
+  WatchHealth services_health{};
   std::map<std::string, std::shared_ptr<const NamespaceView>, std::less<>> namespaces{};
   std::shared_ptr<const Nodes> nodes = std::make_shared<Nodes>();
 
@@ -182,6 +195,7 @@ class ClusterState {
 
   void SetPod(const ObjectKey& key, std::optional<Pod> pod);
   void SetHpa(const ObjectKey& key, std::optional<Hpa> hpa);
+  void SetService(const ObjectKey& key, std::optional<Service> service);
   void SetScale(const std::string& namespace_name, const WorkloadRef& ref,
                 std::optional<absl::StatusOr<Scale>> scale);
   void SetNode(const std::string& name, std::optional<Node> node);

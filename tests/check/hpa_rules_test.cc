@@ -40,10 +40,51 @@ TEST(HpaRulesTest, AMisspeltMetricIsRespelt) {
   }
 }
 
-TEST(HpaRulesTest, OurMetricUnderAnotherTypeIsToldToBeExternal) {
-  const std::string as_pods =
-      Edited(HpaYaml({.metric = kDuty}), "External\n    external:", "Pods\n    pods:");
-  EXPECT_THAT(Only(Diagnose(as_pods), "bad-field").fix, HasSubstr("External"));
+std::string AsPods(const HpaParts& parts) {
+  return Edited(HpaYaml(parts), "External\n    external:", "Pods\n    pods:");
+}
+
+std::string AsObject(const HpaParts& parts, const std::string& deployment = "inference") {
+  return Edited(
+      HpaYaml(parts), "External\n    external:",
+      "Object\n    object:\n      describedObject: {apiVersion: apps/v1, kind: Deployment, name: " +
+          deployment + "}");
+}
+
+TEST(HpaRulesTest, PodsAndObjectMetricsHaveTheSameRules) {
+  for (const auto& write : {+[](const HpaParts& parts) { return AsObject(parts); }, AsPods}) {
+    for (const char* metric : {kDuty, kGoogleDuty, "DCGM_FI_DEV_GPU_UTIL"})
+      EXPECT_EQ(Ids(Diagnose(write({metric}))), "");
+    Corrected(write({.metric = "DCGM_FI_DEV_GPU_UTIL", .target = AverageValue("700m")}),
+              "bad-target");
+    Corrected(write({.metric = "gpu_dutycycle"}), "misspelt-metric");
+    Corrected(write({kDuty, "modle: Tesla-T4"}), "bad-selector");
+    EXPECT_EQ(TextAt(ExternalOf(Corrected(write({kNodeDuty}), "bad-field")), "metric.name"),
+              kNodeDuty);
+    EXPECT_THAT(Only(Diagnose(write({"DCGM_FI_DEV_ENC_UTIL"})), "unserved-metric").fix,
+                HasSubstr(kDuty));
+  }
+  Corrected(AsPods({.metric = kDuty, .target = Value("50")}), "target-type");
+  EXPECT_EQ(Only(Diagnose(AsObject({kDuty}, "backend")), "other-workload").severity, kError);
+}
+
+TEST(HpaRulesTest, PodsHpasOfDifferentWorkloadsDoNotClash) {
+  EXPECT_EQ(Ids(Diagnose(AsPods({.name = "a"}) + "---\n" + AsPods({.name = "b"}))), "");
+}
+
+TEST(HpaRulesTest, APodsMetricIsListedWithWhatItNeeds) {
+  const Diagnosis diagnosis = Diagnose(AsPods({"DCGM_FI_DEV_GPU_UTIL"}));
+  ASSERT_EQ(diagnosis.metrics.size(), 1);
+  EXPECT_TRUE(diagnosis.metrics[0].changes);
+  EXPECT_THAT(diagnosis.metrics[0].note,
+              AllOf(HasSubstr(kDuty), HasSubstr("apiService.custom=true")));
+}
+
+TEST(HpaRulesTest, AMetricThatGkeServesItselfHasNoFinding) {
+  const Diagnosis diagnosis = Diagnose(HpaYaml({"autoscaling.gke.io|queue|depth"}));
+  EXPECT_EQ(Ids(diagnosis), "");
+  EXPECT_THAT(diagnosis.metrics.at(0).note, HasSubstr("GKE"));
+  EXPECT_EQ(diagnosis.metrics.at(0).prefix, "");
 }
 
 TEST(HpaRulesTest, AMetricOfAnotherAdapterIsAWarning) {

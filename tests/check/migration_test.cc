@@ -74,7 +74,7 @@ TEST(MigrationTest, ATargetIsJudgedInTheUnitThatWillBeServed) {
   EXPECT_THAT(Only(DiagnoseWithConfig(text, {""}), "bad-target").subject, HasSubstr("gpus"));
 }
 
-TEST(MigrationTest, EachExternalMetricHasARowAndNoOtherKindHas) {
+TEST(MigrationTest, EachMetricThatAnAdapterServesHasARow) {
   const std::string several = HpaYaml({.metric = kPubSub, .name = "worker"}) +
                               "  - {type: Pods, pods: {metric: {name: requests}, target: {" +
                               AverageValue("5") + "}}}\n" + MetricYaml({.metric = kGoogleCpu});
@@ -82,10 +82,11 @@ TEST(MigrationTest, EachExternalMetricHasARowAndNoOtherKindHas) {
 
   const Diagnosis diagnosis = Diagnose(several + "---\n" + none);
 
-  ASSERT_EQ(diagnosis.metrics.size(), 2);
+  ASSERT_EQ(diagnosis.metrics.size(), 3);
   for (const ListedMetric& row : diagnosis.metrics) EXPECT_EQ(row.hpa, "worker");
   EXPECT_EQ(diagnosis.metrics[0].metric, kPubSub);
-  EXPECT_EQ(diagnosis.metrics[1].metric, kGoogleCpu);
+  EXPECT_FALSE(diagnosis.metrics[1].served);
+  EXPECT_EQ(diagnosis.metrics[2].metric, kGoogleCpu);
 }
 
 TEST(MigrationTest, AnHpaOfARemovedVersionIsListedToo) {

@@ -17,7 +17,7 @@ constexpr uint32_t kWorkloads = 2000;
 // A workload at default timings whose load steps once, while other things go wrong.
 class RandomWorkload {
  public:
-  explicit RandomWorkload(uint32_t seed) : random_(seed), simulation_(Make()) {}
+  explicit RandomWorkload(uint32_t seed) : random_(seed), simulation_(Make(seed)) {}
 
   void Run() {
     simulation_.Run(absl::Minutes(6));
@@ -37,15 +37,16 @@ class RandomWorkload {
         << "it ends at " << last_.replicas << " pods that read " << duty;
     simulation_.Run(absl::Minutes(1), [&](const Simulation::Sync& sync) {
       ASSERT_TRUE(IsOk(sync.answer));
-      EXPECT_THAT(sync.answer->items, Each(testing::Field(&Item::value, duty)));
+      EXPECT_THAT(sync.answer->items, Each(testing::Field(&Item::value, duty * Multiple())));
     });
   }
 
   std::string Describe() const {
     const HpaMetric& metric = scenario_.hpa.metrics[0];
-    return fmt::format("{}{{{}}}, {}: {}; load {} then {};{} path {}", metric.name,
-                       metric.selector.ToString(), FieldOf(metric.type), target_, scenario_.load,
-                       load_, events_, testing::PrintToString(simulation_.path()));
+    return fmt::format("type {} {}{{{}}}, {}: {}; load {} then {};{} path {}",
+                       static_cast<int>(metric.source), metric.name, metric.selector.ToString(),
+                       FieldOf(metric.type), target_, scenario_.load, load_, events_,
+                       testing::PrintToString(simulation_.path()));
   }
 
  private:
@@ -54,10 +55,16 @@ class RandomWorkload {
     return least + static_cast<int>(random_() % (most - least + 1));
   }
   absl::Duration UpTo(int minutes) { return Between(0, 12 * minutes) * Simulation::kTick; }
+  // An Object's one item holds the value for each replica that its HPA divides by.
+  double Multiple() const {
+    const HpaMetric& listed = scenario_.hpa.metrics[0];
+    if (listed.source != MetricType::kObject || listed.type == TargetType::kValue) return 1;
+    return static_cast<double>(std::max<int64_t>(1, simulation_.StatusReplicas()));
+  }
   // Most workloads are small.
   int Size() { return Between(1, Between(0, 7) == 0 ? 200 : 20); }
 
-  Simulation Make() {
+  Simulation Make(uint32_t seed) {
     const auto [metric, selector] = std::to_array<std::pair<const char*, const char*>>(
         {{"gpu_duty_cycle", ""},
          {"gpu_duty_cycle", "model=Tesla-T4"},
@@ -66,6 +73,12 @@ class RandomWorkload {
          {"node_gpu_duty_cycle", ""}})[Between(0, 4)];
     scenario_ = SteadyScenario(Between(0, 1) == 0 ? TargetType::kValue : TargetType::kAverageValue,
                                selector, metric);
+    if (HpaMetric& listed = scenario_.hpa.metrics[0]; listed.name == "gpu_duty_cycle") {
+      listed.source =
+          std::array{MetricType::kExternal, MetricType::kPods, MetricType::kObject}[seed % 3];
+      if (listed.source == MetricType::kPods) listed.type = TargetType::kAverageValue;
+      if (listed.source == MetricType::kObject) listed.object = scenario_.hpa.target;
+    }
     target_ = Between(10, 90);
     scenario_.hpa.metrics[0].target = std::to_string(target_);
     scenario_.hpa.max_replicas = 1000;
@@ -107,7 +120,7 @@ class RandomWorkload {
   void Watch(absl::Duration duration, bool judge = true) {
     simulation_.Run(duration, [&](const Simulation::Sync& sync) {
       if (sync.answer.ok()) {
-        const double value = sync.answer->items.at(0).value;
+        const double value = sync.answer->items.at(0).value / Multiple();
         if (value < 0 || value > 100 || value != std::floor(value))
           ADD_FAILURE() << "it sent " << value;
       }

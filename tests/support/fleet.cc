@@ -95,7 +95,7 @@ World Fleet::Snapshot() {
   for (const auto& [name, hpa] : hpas_) state.SetHpa({"ml", name}, hpa);
   ClusterView view = state.View(world.now.instant);
   view.started = InstantOf(adapter_started);
-  view.workloads_health = view.nodes_health = health;
+  view.workloads_health = view.nodes_health = view.services_health = health;
   if (has_cluster) world.cluster = std::make_shared<ClusterView>(std::move(view));
   return world;
 }
@@ -103,6 +103,12 @@ World Fleet::Snapshot() {
 absl::StatusOr<Answer> Fleet::Ask(const std::string& selector, const std::string& metric,
                                   Trace* trace) {
   return AnswerRequest({asking_namespace, metric, selector}, Snapshot(), options, trace);
+}
+
+absl::StatusOr<Answer> Fleet::AskAbout(Subject subject, const std::string& selector,
+                                       const std::string& metric) {
+  return AnswerRequest({asking_namespace, metric, selector, std::move(subject)}, Snapshot(),
+                       options);
 }
 
 absl::StatusOr<Answer> Fleet::AskForKeda(const std::string& selector, double target) {

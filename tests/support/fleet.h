@@ -36,8 +36,12 @@ class Fleet {
 
   // Lets the adapter see the cluster as it is now; asking does so too.
   void Observe();
+  World Snapshot();
   absl::StatusOr<Answer> Ask(const std::string& selector = "",
                              const std::string& metric = "gpu_duty_cycle", Trace* trace = nullptr);
+  // As the custom group is asked.
+  absl::StatusOr<Answer> AskAbout(Subject subject, const std::string& selector = "",
+                                  const std::string& metric = "gpu_duty_cycle");
   // As KEDA asks for a trigger of the ScaledObject "web".
   absl::StatusOr<Answer> AskForKeda(const std::string& selector = "", double target = 50);
   // Empty on an error, which also fails the test.
@@ -59,8 +63,6 @@ class Fleet {
   ClusterState state{kTestStart.instant, absl::Minutes(20)};
 
  private:
-  World Snapshot();
-
   std::map<ObjectKey, Pod> pods_;
   std::map<std::string, Hpa> hpas_;
 };

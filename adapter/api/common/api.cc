@@ -6,8 +6,11 @@
 #include <absl/strings/str_replace.h>
 #include <nlohmann/json.hpp>
 
+#include "api/common/explanation.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "base/time.h"
+#include "model/quantity.h"
 
 namespace usage_adapter {
 namespace {
@@ -63,28 +66,60 @@ HttpResponse ErrorResponse(const absl::Status& error) {
                         ReasonOf(error));
 }
 
-std::map<std::string, std::string> DiscoveryDocuments(const ApiGroup& group,
-                                                      std::span<const Metric* const> metrics) {
+std::map<std::string, std::string> DiscoveryDocuments(
+    std::span<const std::pair<ApiGroup, std::vector<ApiResource>>> groups) {
   using nlohmann::json;
-  const json version = {{"groupVersion", group.GroupVersion()}, {"version", group.version}};
-  json entry = {
-      {"name", group.name}, {"versions", json::array({version})}, {"preferredVersion", version}};
-  const json groups = {
-      {"kind", "APIGroupList"}, {"apiVersion", "v1"}, {"groups", json::array({entry})}};
-  entry.update({{"kind", "APIGroup"}, {"apiVersion", "v1"}});
-  json resources = {
-      {"kind", "APIResourceList"}, {"apiVersion", "v1"}, {"groupVersion", group.GroupVersion()}};
-  for (const Metric* metric : metrics) {
-    // With `list` among the verbs, backup and GitOps tools would sweep these up as objects.
-    resources["resources"].push_back({{"name", metric->name},
-                                      {"singularName", ""},
-                                      {"namespaced", true},
-                                      {"kind", metric->Kind()},
-                                      {"verbs", json::array({"get"})}});
+  std::map<std::string, std::string> documents;
+  json all = {{"kind", "APIGroupList"}, {"apiVersion", "v1"}};
+  for (const auto& [group, resources] : groups) {
+    json entry = {{"name", group.name}};
+    json list = {{"kind", "APIResourceList"}, {"apiVersion", "v1"}};
+    for (const ApiResource& resource : resources) {
+      // With `list` among the verbs, backup and GitOps tools would sweep these up as objects.
+      list["resources"].push_back({{"name", resource.name},
+                                   {"singularName", ""},
+                                   {"namespaced", resource.namespaced},
+                                   {"kind", resource.kind},
+                                   {"verbs", json::array({"get"})}});
+    }
+    for (const ApiGroup& version : VersionsOf(group)) {
+      entry["versions"].push_back(
+          {{"groupVersion", version.GroupVersion()}, {"version", version.version}});
+      list["groupVersion"] = version.GroupVersion();
+      documents["apis/" + version.GroupVersion()] = DumpJson(list);
+    }
+    entry["preferredVersion"] = entry["versions"][0];
+    all["groups"].push_back(entry);
+    entry.update({{"kind", "APIGroup"}, {"apiVersion", "v1"}});
+    documents[fmt::format("apis/{}", group.name)] = DumpJson(entry);
   }
-  return {{"apis", DumpJson(groups)},
-          {fmt::format("apis/{}", group.name), DumpJson(entry)},
-          {"apis/" + group.GroupVersion(), DumpJson(resources)}};
+  documents["apis"] = DumpJson(all);
+  return documents;
+}
+
+std::string ListJson(const ApiGroup& version, std::string_view kind, const Answer& answer,
+                     const Trace* trace,
+                     absl::FunctionRef<void(const Item&, std::string&)> append) {
+  constexpr size_t kUsualItemBytes = 320;
+  std::string text;
+  text.reserve(kUsualItemBytes * (answer.items.size() + 1));
+  text.append(R"({"apiVersion":")").append(version.name).append("/").append(version.version) += '"';
+  if (trace != nullptr)
+    text += R"(,"explanation":)" + DumpJson(ExplanationJson(*trace, answer.warnings));
+  text += R"(,"items":[)";
+  for (const Item& item : answer.items) {
+    if (text.back() != '[') text += ',';
+    append(item, text);
+  }
+  text.append(R"(],"kind":")").append(kind).append(R"(","metadata":{}})") += '\n';
+  return text;
+}
+
+void ReadingWriter::Append(const Item& item, std::string& text) {
+  if (std::exchange(time_, item.time) != item.time) timestamp_ = FormatRfc3339(item.time);
+  text.append(R"(,"timestamp":")").append(timestamp_).append(R"(","value":")");
+  text += item.exact ? std::to_string(*item.exact) : FormatQuantity(item.value);
+  text += '"';
 }
 
 }  // namespace usage_adapter

@@ -1,11 +1,12 @@
-// What every Kubernetes API group that the adapter serves has in common: discovery, warnings and
-// errors. A group's own folder reads its paths, asks the router, and writes its own kinds.
-
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
+#include <vector>
+
+#include <absl/functional/function_ref.h>
 
 #include "http/server/message.h"
 #include "model/answer.h"
@@ -13,9 +14,31 @@
 
 namespace usage_adapter {
 
-// The discovery documents of a group that serves `metrics`, by path with no leading slash.
-std::map<std::string, std::string> DiscoveryDocuments(const ApiGroup& group,
-                                                      std::span<const Metric* const> metrics);
+// One line of a version's discovery document.
+struct ApiResource {
+  std::string name;
+  std::string kind;
+  bool namespaced = true;
+};
+
+// The discovery documents of these groups, by path with no leading slash.
+std::map<std::string, std::string> DiscoveryDocuments(
+    std::span<const std::pair<ApiGroup, std::vector<ApiResource>>> groups);
+
+// Writes a list of `kind` whose items `append` writes, with an explanation if there is a `trace`.
+std::string ListJson(const ApiGroup& version, std::string_view kind, const Answer& answer,
+                     const Trace* trace, absl::FunctionRef<void(const Item&, std::string&)> append);
+
+// Writes the part that all items have. An answer's items mostly share one time.
+class ReadingWriter {
+ public:
+  // Appends the timestamp and the value.
+  void Append(const Item& item, std::string& text);
+
+ private:
+  std::optional<absl::Time> time_;
+  std::string timestamp_;
+};
 
 // Adds the answer's warnings to `body`.
 HttpResponse AnswerResponse(std::string body, const Answer& answer);

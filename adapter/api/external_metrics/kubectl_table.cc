@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "api/external_metrics/replies.h"
+#include "api/external_metrics/external_metrics.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/time.h"

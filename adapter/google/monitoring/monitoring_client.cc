@@ -69,6 +69,7 @@ api::ListTimeSeriesRequest RequestFor(const TimeSeriesQuery& query) {
   if (api::Aggregation::Reducer reducer{};
       api::Aggregation::Reducer_Parse(query.reducer, &reducer)) {
     request.mutable_aggregation()->set_cross_series_reducer(reducer);
+    if (!query.group_by.empty()) request.mutable_aggregation()->add_group_by_fields(query.group_by);
   }
   return request;
 }

@@ -63,6 +63,8 @@ struct TimeSeriesQuery {
   std::string aligner{};
   absl::Duration alignment_period{};
   std::string reducer{};
+  // The label, if any, whose values the reducer keeps apart.
+  std::string group_by{};
 };
 
 struct MetricDescriptor {

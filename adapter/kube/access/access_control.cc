@@ -64,9 +64,12 @@ std::string AccessReview(const User& user, const MetricRead& read) {
     AppendJsonString(json, key);
     AppendJsonList(json += ':', values);
   }
-  AppendJsonString(json += R"(},"resourceAttributes":{"verb":"list","group":)", read.group.name);
+  AppendJsonString(json += R"(},"resourceAttributes":{"verb":)", read.verb);
+  AppendJsonString(json += R"(,"group":)", read.group.name);
   AppendJsonString(json += R"(,"version":)", read.group.version);
-  AppendJsonString(json += R"(,"resource":)", read.metric);
+  AppendJsonString(json += R"(,"resource":)", read.resource);
+  if (!read.name.empty()) AppendJsonString(json += R"(,"name":)", read.name);
+  if (!read.subresource.empty()) AppendJsonString(json += R"(,"subresource":)", read.subresource);
   AppendJsonString(json += R"(,"namespace":)", read.namespace_name);
   json += "}}}";
   return json;
@@ -80,8 +83,10 @@ absl::Status Verdict(const absl::StatusOr<JsonDocument>& review, const std::stri
   }
   if ((*review)["status"]["allowed"].IsTrue()) return absl::OkStatus();
   return Forbidden(
-      R"(user "{}" cannot list {} in {}; grant the verb list on it in the API group {})", user,
-      Excerpt(read.metric, 100),
+      R"(user "{0}" cannot {1} {2} in {3}; grant the verb {1} on it in the API group {4})", user,
+      read.verb,
+      Excerpt(read.subresource.empty() ? read.resource : read.resource + "/" + read.subresource,
+              100),
       read.namespace_name.empty() ? "all namespaces" : "namespace " + read.namespace_name,
       read.group.name);
 }

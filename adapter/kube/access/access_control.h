@@ -1,6 +1,6 @@
 // Decides whether a request to the API port may be answered. The caller is the user whom
 // kube-apiserver's front proxy names, or the holder of a bearer token, and RBAC says what they may
-// list. Both reviews are cached, so most requests wait for neither.
+// read. Both reviews are cached, so most requests wait for neither.
 
 #pragma once
 

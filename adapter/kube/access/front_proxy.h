@@ -21,9 +21,13 @@ struct User {
 
 // A read of one metric, as RBAC sees it.
 struct MetricRead {
-  ApiGroup group;
+  ApiGroup group{};
   std::string namespace_name{};
-  std::string metric{};
+  // An external metric is a resource, which is listed. Another is a subresource of its object.
+  std::string resource{};
+  std::string_view verb = "list";
+  std::string name{};
+  std::string subresource{};
 };
 
 // How to recognise kube-apiserver passing on a user's request. Immutable.

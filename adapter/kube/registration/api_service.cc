@@ -35,6 +35,7 @@ absl::StatusOr<std::optional<ApiService>> ApiService::Read(KubeApi& api, const A
   if (!object) return std::nullopt;
   const Json spec = (*object)["spec"];
   ApiService read{
+      .group = group,
       .service = {spec["service"]["namespace"].String(), spec["service"]["name"].String(),
                   spec["service"]["port"].Integer().value_or(443)},
       .ca_bundle = BytesOf(spec["caBundle"]),
@@ -60,16 +61,22 @@ std::string ApiService::DescribeOwner() const {
   std::string owner = "Service " + service.ToString();
   if (made_by_usage_adapter) return owner + " (another usage-adapter)";
   if (names("stackdriver")) return owner + " (Google's Stackdriver adapter)";
+  if (names("prometheus-adapter")) return owner + " (prometheus-adapter)";
   if (names("keda")) return owner + " (KEDA)";
   return owner;
 }
 
-std::string ChoicesWhenTaken(const ApiGroup& group) {
+std::string ChoicesWhenTaken(const ApiService& taken) {
+  const std::string_view leave =
+      taken.group == kExternalMetrics
+          ? "apiService.create=false, with keda.enabled=true if it is KEDA's"
+          : "apiService.custom=false";
   return fmt::format(
-      "Either leave it there (chart value apiService.create=false, with keda.enabled=true if it is "
-      "KEDA's), or hand it over as docs/migrating.md shows: allow its HPAs' metrics in "
-      "passthrough.prefixes, save the APIService, and `kubectl delete apiservice {}`",
-      group.ApiServiceName());
+      "{}Either leave it there (chart value {}), or hand it over as docs/migrating.md shows: see "
+      "that its HPAs' metrics are served, "
+      "save the APIService, and `kubectl delete apiservice {}`",
+      taken.outage.empty() ? "" : "It is not Available, so it may be a leftover. ", leave,
+      taken.group.ApiServiceName());
 }
 
 }  // namespace usage_adapter

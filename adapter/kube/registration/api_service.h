@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <absl/time/time.h>
 
@@ -31,7 +32,8 @@ struct ServiceRef {
 };
 
 struct RegistrationOptions {
-  ApiGroup group = kExternalMetrics;
+  // Each is registered in all its versions.
+  std::vector<ApiGroup> groups = {kExternalMetrics};
   ServiceRef service{};
   // Exactly one is set: the Secret for a self-made certificate, or the CA of one that is given.
   std::string secret{};
@@ -41,7 +43,7 @@ struct RegistrationOptions {
   std::string owner_role{};
 };
 
-// The cluster's one registration of an API group, whoever made it.
+// The cluster's one registration of a version of an API group, whoever made it.
 struct ApiService {
   // Nothing if there is none.
   static absl::StatusOr<std::optional<ApiService>> Read(KubeApi& api, const ApiGroup& group,
@@ -51,6 +53,7 @@ struct ApiService {
   // Names the Service, and the product where that can be told.
   std::string DescribeOwner() const;
 
+  ApiGroup group{};
   ServiceRef service{};
   std::string ca_bundle{};
   bool skips_verification = false;
@@ -61,7 +64,7 @@ struct ApiService {
   std::string resource_version{};
 };
 
-// What someone can do when another adapter has the APIService.
-std::string ChoicesWhenTaken(const ApiGroup& group);
+// What someone can do when another adapter has this APIService.
+std::string ChoicesWhenTaken(const ApiService& taken);
 
 }  // namespace usage_adapter

@@ -1,5 +1,7 @@
 #include "kube/registration/registrar.h"
 
+#include <algorithm>
+
 #include <absl/strings/escaping.h>
 #include <nlohmann/json.hpp>
 
@@ -54,26 +56,60 @@ void Registrar::Start() {
 absl::Status Registrar::Reconcile(const std::stop_token& stop) {
   ASSIGN_OR_RETURN(const OwnerRole owner, ReadOwner(stop));
   // Read before the Secret, so that an older bundle can never replace a newer one.
-  ASSIGN_OR_RETURN(const std::optional<ApiService> existing,
-                   ApiService::Read(api_, options_.group, stop));
-  const bool ours = existing && existing->service.IsSameService(options_.service);
-  registered_ = ours;
-  ASSIGN_OR_RETURN(
-      const std::string bundle,
-      options_.secret.empty()
-          ? ReadBundle(options_.ca_file)
-          : WithContext("Secret " + options_.secret,
-                        RenewCertificate(ours ? existing->ca_bundle : "", owner, stop)));
-  if (existing && !ours) {
-    if (!owner.uid.empty() && existing->owner_uid == owner.uid) {
-      RETURN_IF_ERROR(Disown(*existing, stop));
+  std::vector<ApiService> existing;
+  std::vector<ApiGroup> ours;
+  for (const ApiGroup& group : options_.groups) {
+    for (const ApiGroup& version : VersionsOf(group)) {
+      ASSIGN_OR_RETURN(std::optional<ApiService> read, ApiService::Read(api_, version, stop));
+      if (!read) continue;
+      if (IsOurs(*read)) ours.push_back(version);
+      existing.push_back(*std::move(read));
     }
-    return Unavailable("APIService {} is taken by {}, and is left alone. {}",
-                       options_.group.ApiServiceName(), existing->DescribeOwner(),
-                       ChoicesWhenTaken(options_.group));
   }
-  if (!existing && !ready_()) return absl::OkStatus();
-  return Register(existing, bundle, owner, stop);
+  NoteOurs(std::move(ours));
+  ASSIGN_OR_RETURN(const std::string bundle,
+                   options_.secret.empty() ? ReadBundle(options_.ca_file)
+                                           : WithContext("Secret " + options_.secret,
+                                                         RenewCertificate(existing, owner, stop)));
+  absl::Status outcome;
+  for (const ApiGroup& group : options_.groups)
+    outcome.Update(ReconcileGroup(group, existing, bundle, owner, stop));
+  return outcome;
+}
+
+void Registrar::NoteOurs(std::vector<ApiGroup> versions) {
+  ours_ = std::move(versions);
+  const auto is_ours = [&](const ApiGroup& version) {
+    return std::ranges::count(ours_, version) > 0;
+  };
+  std::vector<ApiGroup> held;
+  std::ranges::copy_if(options_.groups, std::back_inserter(held), is_ours);
+  held_.Set(std::move(held));
+  registered_ = std::ranges::all_of(options_.groups, [&](const ApiGroup& group) {
+    return std::ranges::all_of(VersionsOf(group), is_ours);
+  });
+}
+
+// HPAs use whichever version is preferred, so to add one beside another adapter's would take its
+// HPAs from it.
+absl::Status Registrar::ReconcileGroup(const ApiGroup& group, std::span<const ApiService> existing,
+                                       const std::string& bundle, const OwnerRole& owner,
+                                       const std::stop_token& stop) {
+  absl::Status taken;
+  for (const ApiService& one : existing) {
+    if (one.group.name != group.name || IsOurs(one)) continue;
+    if (!owner.uid.empty() && one.owner_uid == owner.uid) RETURN_IF_ERROR(Disown(one, stop));
+    taken.Update(Unavailable("APIService {} is taken by {}, and is left alone. {}",
+                             one.group.ApiServiceName(), one.DescribeOwner(),
+                             ChoicesWhenTaken(one)));
+  }
+  for (const ApiGroup& version : VersionsOf(group)) {
+    const auto found = std::ranges::find(existing, version, &ApiService::group);
+    if (found == existing.end() ? !taken.ok() || !ready_() : !IsOurs(*found)) continue;
+    RETURN_IF_ERROR(
+        Register(version, found == existing.end() ? nullptr : &*found, bundle, owner, stop));
+  }
+  return taken;
 }
 
 absl::StatusOr<OwnerRole> Registrar::ReadOwner(const std::stop_token& stop) {
@@ -85,16 +121,20 @@ absl::StatusOr<OwnerRole> Registrar::ReadOwner(const std::stop_token& stop) {
   return OwnerRole{options_.owner_role, role["metadata"]["uid"].String()};
 }
 
-absl::StatusOr<std::string> Registrar::RenewCertificate(const std::string& published,
+absl::StatusOr<std::string> Registrar::RenewCertificate(std::span<const ApiService> existing,
                                                         const OwnerRole& owner,
                                                         const std::stop_token& stop) {
   ASSIGN_OR_RETURN(
       CertificateSecret secret,
       CertificateSecret::Open(api_, options_.service.namespace_name, options_.secret, stop));
   const SharedCertificate& held = secret.certificate();
-  ASSIGN_OR_RETURN(const SharedCertificate renewed,
-                   Renewed(held, {options_.service.Host(), options_.lifetime},
-                           published == held.bundle, clock_.Wall()));
+  const bool published =
+      !ours_.empty() && std::ranges::all_of(existing, [&](const ApiService& one) {
+        return !IsOurs(one) || one.ca_bundle == held.bundle;
+      });
+  ASSIGN_OR_RETURN(
+      const SharedCertificate renewed,
+      Renewed(held, {options_.service.Host(), options_.lifetime}, published, clock_.Wall()));
   RETURN_IF_ERROR(secret.Save(renewed, owner, stop));
   RETURN_IF_ERROR(certificate_.Set(renewed.current));
   has_certificate_ = true;
@@ -107,42 +147,47 @@ absl::Status Registrar::Disown(const ApiService& existing, const std::stop_token
   patch["metadata"] = DisowningMetadata();
   patch["metadata"]["resourceVersion"] = existing.resource_version;
   return api_
-      .Patch(ApiService::Path(options_.group), KubeApi::PatchType::kMerge, DumpJson(patch), stop)
+      .Patch(ApiService::Path(existing.group), KubeApi::PatchType::kMerge, DumpJson(patch), stop)
       .status();
 }
 
-absl::Status Registrar::Register(const std::optional<ApiService>& existing,
+absl::Status Registrar::Register(const ApiGroup& version, const ApiService* existing,
                                  const std::string& bundle, const OwnerRole& owner,
                                  const std::stop_token& stop) {
   const ServiceRef& service = options_.service;
-  if (existing && existing->ca_bundle == bundle && existing->service.port == service.port &&
+  if (existing != nullptr && existing->ca_bundle == bundle &&
+      existing->service.port == service.port &&
       (owner.uid.empty() || existing->owner_uid == owner.uid)) {
     return absl::OkStatus();
   }
+  const std::vector<ApiGroup> versions = VersionsOf(version);
   nlohmann::json object = {{"apiVersion", "apiregistration.k8s.io/v1"},
                            {"kind", "APIService"},
-                           {"metadata", OurMetadata(options_.group.ApiServiceName(), owner)}};
+                           {"metadata", OurMetadata(version.ApiServiceName(), owner)}};
   object["spec"] = {
-      {"group", options_.group.name},
-      {"version", options_.group.version},
+      {"group", version.name},
+      {"version", version.version},
       {"groupPriorityMinimum", 100},
-      {"versionPriority", 100},
+      {"versionPriority", 100 * (versions.end() - std::ranges::find(versions, version))},
       {"caBundle", absl::Base64Escape(bundle)},
       {"service",
        {{"namespace", service.namespace_name}, {"name", service.name}, {"port", service.port}}}};
-  if (existing) {
+  if (existing != nullptr) {
     object["metadata"]["resourceVersion"] = existing->resource_version;
     object["spec"]["insecureSkipTLSVerify"] = nullptr;
   }
   // Neither write can replace what another adapter has just made: the merge names the version that
   // was read, and the apply, being unforced, fails on fields that another manager set.
-  const std::string path = ApiService::Path(options_.group) + "?fieldManager=usage-adapter." +
+  const std::string path = ApiService::Path(version) + "?fieldManager=usage-adapter." +
                            absl::BytesToHexString(Sha256(service.Host()).substr(0, 6));
-  const auto type = existing ? KubeApi::PatchType::kMerge : KubeApi::PatchType::kServerSideApply;
+  const auto type =
+      existing != nullptr ? KubeApi::PatchType::kMerge : KubeApi::PatchType::kServerSideApply;
   RETURN_IF_ERROR(api_.Patch(path, type, DumpJson(object), stop).status());
-  LogInfo("{} APIService {} for Service {}", existing ? "updated" : "registered",
-          options_.group.ApiServiceName(), service.ToString());
-  registered_ = true;
+  LogInfo("{} APIService {} for Service {}", existing != nullptr ? "updated" : "registered",
+          version.ApiServiceName(), service.ToString());
+  std::vector<ApiGroup> ours = ours_;
+  ours.push_back(version);
+  NoteOurs(std::move(ours));
   return absl::OkStatus();
 }
 

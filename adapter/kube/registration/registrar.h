@@ -1,4 +1,4 @@
-// The only objects that the adapter writes: the APIService of an API group, and the Secrets that
+// The only objects that the adapter writes: the APIServices of its API groups, and the Secrets that
 // hold its own and the KEDA port's certificates. There is no leader. Each write names the version
 // that it replaces, and a replica that loses reads the winner's result.
 
@@ -6,8 +6,10 @@
 
 #include <atomic>
 #include <functional>
+#include <span>
 #include <thread>
 
+#include "base/mutex.h"
 #include "kube/registration/api_service.h"
 #include "kube/registration/objects.h"
 #include "os/clock.h"
@@ -15,7 +17,7 @@
 
 namespace usage_adapter {
 
-// Keeps the APIService pointing at the adapter with the right CA bundle, and a self-made
+// Keeps the APIServices pointing at the adapter with the right CA bundle, and a self-made
 // certificate current. Every replica runs one. Another adapter's APIService is never touched.
 class Registrar {
  public:
@@ -31,16 +33,26 @@ class Registrar {
 
   // Any thread may call these.
   bool has_certificate() const { return has_certificate_; }
+  // Whether every version of every group points at the adapter.
   bool registered() const { return registered_; }
+  // The groups whose preferred version does, and whose HPAs therefore ask it.
+  std::shared_ptr<const std::vector<ApiGroup>> held() const { return held_.Get(); }
 
  private:
+  bool IsOurs(const ApiService& one) const { return one.service.IsSameService(options_.service); }
+  void NoteOurs(std::vector<ApiGroup> versions);
   absl::StatusOr<OwnerRole> ReadOwner(const std::stop_token& stop);
-  // Returns the bundle. `published` is the one that the API server has.
-  absl::StatusOr<std::string> RenewCertificate(const std::string& published, const OwnerRole& owner,
-                                               const std::stop_token& stop);
+  // Returns the bundle.
+  absl::StatusOr<std::string> RenewCertificate(std::span<const ApiService> existing,
+                                               const OwnerRole& owner, const std::stop_token& stop);
   absl::Status Disown(const ApiService& existing, const std::stop_token& stop);
-  absl::Status Register(const std::optional<ApiService>& existing, const std::string& bundle,
-                        const OwnerRole& owner, const std::stop_token& stop);
+  absl::Status ReconcileGroup(const ApiGroup& group, std::span<const ApiService> existing,
+                              const std::string& bundle, const OwnerRole& owner,
+                              const std::stop_token& stop);
+  // `existing` is null if there is none.
+  absl::Status Register(const ApiGroup& version, const ApiService* existing,
+                        const std::string& bundle, const OwnerRole& owner,
+                        const std::stop_token& stop);
 
   const Clock& clock_;
   KubeApi& api_;
@@ -48,7 +60,10 @@ class Registrar {
   ServingCertificate& certificate_;
   const std::function<bool()> ready_;
   std::atomic<bool> has_certificate_;
+  // The versions that point at the adapter. Only Reconcile() uses it.
+  std::vector<ApiGroup> ours_;
   std::atomic<bool> registered_ = false;
+  Published<std::vector<ApiGroup>> held_;
   std::jthread thread_;
 };
 

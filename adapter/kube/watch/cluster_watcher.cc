@@ -11,6 +11,10 @@ namespace {
 
 constexpr absl::Duration kScaleInterval = absl::Seconds(2);
 constexpr const char* kNodes = "nodes";
+constexpr const char* kServices = "services";
+
+// Few requests need these, so the others are answered while they cannot be read.
+bool IsOptional(std::string_view plural) { return plural == kNodes || plural == kServices; }
 
 template <typename T, typename... Args>
 std::optional<T> IfExists(T (*decode)(Json, const Args&...), Json object, const Args&... args) {
@@ -41,6 +45,10 @@ ClusterWatcher::ClusterWatcher(const Clock& clock, KubeApi& api, WatchOptions op
   Follow("/api/v1", kNodes, NodeFields(), [](Shared& shared, const ObjectKey& key, Json node) {
     shared.state.SetNode(key.name, IfExists(DecodeNode, node));
   });
+  Follow("/api/v1", kServices, ServiceFields(),
+         [](Shared& shared, const ObjectKey& key, Json service) {
+           shared.state.SetService(key, IfExists(DecodeService, service));
+         });
   view_.Set(MakeView());
 }
 
@@ -65,18 +73,19 @@ void ClusterWatcher::Follow(const std::string& prefix, const std::string& plural
                                 : std::min(health.usable_until, clock_.Now() + options_.outage);
     });
   };
-  watches_.emplace_back(clock_, api_,
-                        WatchedResource{.path = prefix + scope + "/" + plural,
-                                        .fields = std::move(fields),
-                                        .on_change = on_object,
-                                        .on_health = on_health});
+  watches_.try_emplace(plural, clock_, api_,
+                       WatchedResource{.path = prefix + scope + "/" + plural,
+                                       .fields = std::move(fields),
+                                       .on_change = on_object,
+                                       .on_health = on_health});
   MutexLock lock(mutex_);
   shared_.health[plural].problem = Unavailable("{} are not synced yet; try again shortly", plural);
 }
 
 void ClusterWatcher::Start() {
-  for (ListWatch& watch : watches_) {
-    threads_.emplace_back([&watch](const std::stop_token& stop) { watch.Run(stop); });
+  for (auto& entry : watches_) {
+    threads_.emplace_back(
+        [&watch = entry.second](const std::stop_token& stop) { watch.Run(stop); });
   }
   threads_.emplace_back([this](const std::stop_token& stop) { PublishChanges(stop); });
   threads_.emplace_back([this](const std::stop_token& stop) {
@@ -86,10 +95,9 @@ void ClusterWatcher::Start() {
 }
 
 absl::Status ClusterWatcher::ListOnce() {
-  for (ListWatch& watch : watches_) {
+  for (auto& [plural, watch] : watches_) {
     const absl::Status outcome = watch.Step({});
-    const bool is_nodes = &watch == &watches_.back();
-    if (!is_nodes) RETURN_IF_ERROR(outcome);
+    if (!IsOptional(plural)) RETURN_IF_ERROR(outcome);
   }
   ScaleReader reader(api_);
   for (const auto& [name, targets] : TargetsToPoll()) {
@@ -151,13 +159,14 @@ void ClusterWatcher::PublishChanges(const std::stop_token& stop) {
 ClusterView ClusterWatcher::MakeView() {
   WatchHealth workloads{.usable_until = Instant::InfiniteFuture()};
   for (const auto& [plural, health] : shared_.health) {
-    if (plural != kNodes && health.usable_until < workloads.usable_until) workloads = health;
+    if (!IsOptional(plural) && health.usable_until < workloads.usable_until) workloads = health;
   }
   // Counts from half of the first lists would be remembered as if they had been true.
   const bool listed = workloads.usable_until != Instant::InfinitePast();
   ClusterView view = listed ? shared_.state.View(clock_.Now()) : shared_.state.ViewOfNodes();
   view.workloads_health = std::move(workloads);
   view.nodes_health = shared_.health[kNodes];
+  view.services_health = shared_.health[kServices];
   return view;
 }
 

@@ -6,7 +6,6 @@
 #pragma once
 
 #include <condition_variable>
-#include <list>
 #include <map>
 #include <set>
 #include <string>
@@ -32,7 +31,7 @@ struct WatchOptions {
   Catalogue catalogue{};
 };
 
-// Keeps a ClusterView current: pods, nodes, HPAs and their scale targets.
+// Keeps a ClusterView current: pods, nodes, Services, HPAs and their scale targets.
 class ClusterWatcher {
  public:
   ClusterWatcher(const Clock& clock, KubeApi& api, WatchOptions options);
@@ -40,7 +39,7 @@ class ClusterWatcher {
 
   // Call one of these, once. Start() follows the cluster on threads of its own.
   void Start();
-  // Only the nodes may fail to list, since few requests need them.
+  // Only nodes and Services may fail to list, since few requests need them.
   absl::Status ListOnce();
 
   // Any thread may read it.
@@ -72,7 +71,8 @@ class ClusterWatcher {
   const Clock& clock_;
   KubeApi& api_;
   const WatchOptions options_;
-  std::list<ListWatch> watches_;
+  // By resource.
+  std::map<std::string, ListWatch> watches_;
 
   Published<ClusterView> view_;
 

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/time.h"
+#include "model/catalogue.h"
 #include "model/quantity.h"
 
 namespace usage_adapter {
@@ -37,6 +38,13 @@ bool RequestsGpu(Json container) {
   return limits["nvidia.com/gpu"].Number() > 0 || limits["nvidia.com/gpu.shared"].Number() > 0;
 }
 
+std::vector<Requirement> DecodeEqualities(Json labels) {
+  std::vector<Requirement> requirements;
+  for (const auto& [key, value] : labels.Members())
+    requirements.push_back({key, Operator::kIn, {value.String()}});
+  return requirements;
+}
+
 // An operator that Kubernetes lacks matches nothing; the HPA controller refuses to send it anyway.
 Requirement DecodeExpression(Json expression) {
   const std::string key = expression["key"].String();
@@ -55,8 +63,8 @@ WorkloadRef DecodeTarget(Json target) {
                   .kind = target["kind"].String(),
                   .name = target["name"].String()};
   // The controller takes a kind in lower case too.
-  for (const char* watched : {"Deployment", "StatefulSet"}) {
-    if (EqualsIgnoringCase(ref.kind, watched)) ref.kind = watched;
+  for (const DescribedKind& known : DescribedKinds()) {
+    if (EqualsIgnoringCase(ref.kind, known.kind)) ref.kind = known.kind;
   }
   return ref;
 }
@@ -169,10 +177,7 @@ Scale ScaleOf(Json object, Selector selector) {
 }  // namespace
 
 Selector DecodeSelector(Json selector) {
-  std::vector<Requirement> requirements;
-  for (const auto& [key, value] : selector["matchLabels"].Members()) {
-    requirements.push_back({key, Operator::kIn, {value.String()}});
-  }
+  std::vector<Requirement> requirements = DecodeEqualities(selector["matchLabels"]);
   for (const Json expression : selector["matchExpressions"].Items()) {
     requirements.push_back(DecodeExpression(expression));
   }
@@ -242,6 +247,13 @@ Node DecodeNode(Json node) {
           .labels = DecodeLabels(node)};
 }
 
+std::vector<std::string_view> ServiceFields() { return {"spec.selector"}; }
+
+Service DecodeService(Json service) {
+  return {service["metadata"]["name"].String(),
+          Selector(DecodeEqualities(service["spec"]["selector"]))};
+}
+
 std::vector<std::string_view> HpaFields() {
   return {"spec.scaleTargetRef",     "spec.metrics",  "spec.minReplicas",
           "spec.maxReplicas",        "spec.behavior", "status.lastScaleTime",
@@ -249,12 +261,15 @@ std::vector<std::string_view> HpaFields() {
 }
 
 HpaMetric DecodeHpaMetric(Json metric, MetricType source) {
-  // The controller goes by which field is set, whatever `type` says.
-  const bool average = metric["target"]["averageValue"].Exists();
+  // The controller goes by which field is set, whatever `type` says. Only an Object may set both.
+  const Json target = metric["target"];
+  const bool chooses_value = source == MetricType::kObject && target["type"].String() == "Value" &&
+                             target["value"].Exists();
+  const bool average = target["averageValue"].Exists() && !chooses_value;
   return {.name = metric["metric"]["name"].String(),
           .selector = DecodeSelector(metric["metric"]["selector"]),
           .type = average ? TargetType::kAverageValue : TargetType::kValue,
-          .target = metric["target"][average ? "averageValue" : "value"].String(),
+          .target = target[average ? "averageValue" : "value"].String(),
           .source = source,
           .object = DecodeTarget(metric["describedObject"])};
 }
@@ -273,9 +288,7 @@ Hpa DecodeHpa(Json hpa, const Moment& now) {
     if (owner["kind"].String() == "ScaledObject") decoded.scaled_object = owner["name"].String();
   }
   for (const Json entry : spec["metrics"].Items()) {
-    for (const auto& [key, source] :
-         {std::pair("external", MetricType::kExternal), std::pair("pods", MetricType::kPods),
-          std::pair("object", MetricType::kObject)}) {
+    for (const auto& [key, source] : kMetricSources) {
       if (entry[key].Exists()) decoded.metrics.push_back(DecodeHpaMetric(entry[key], source));
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string_view>
 #include <vector>
 
@@ -19,10 +20,19 @@ Pod DecodePod(Json pod, const Moment& now);
 std::vector<std::string_view> NodeFields();
 Node DecodeNode(Json node);
 
+std::vector<std::string_view> ServiceFields();
+Service DecodeService(Json service);
+
 std::vector<std::string_view> HpaFields();
 Hpa DecodeHpa(Json hpa, const Moment& now);
 
-// What stands under `external`, `pods` or `object` in an entry of its metrics.
+// The keys under which an entry of an HPA's metrics has one that an adapter serves.
+inline constexpr auto kMetricSources =
+    std::to_array<std::pair<const char*, MetricType>>({{"external", MetricType::kExternal},
+                                                       {"pods", MetricType::kPods},
+                                                       {"object", MetricType::kObject}});
+
+// What stands under one of those.
 HpaMetric DecodeHpaMetric(Json metric, MetricType source);
 
 // A Deployment or a StatefulSet.

@@ -59,8 +59,7 @@ absl::Status BlameSources(const Sampler& sampler, std::string_view subject) {
 absl::Status ExplainNoData(const Sampler& sampler) {
   const Plan& plan = sampler.plan();
   const Wording& wording = plan.metric->wording;
-  const bool one_namespace = plan.metric->IsNamespaced() && !plan.crosses_namespaces;
-  const std::string scope = one_namespace ? "namespace " + plan.namespace_name : "the cluster";
+  const std::string scope = DescribeScope(plan);
   RETURN_IF_ERROR(BlameSources(sampler, scope));
 
   std::vector<SeriesRow> rows = sampler.RowsInScope();

@@ -33,7 +33,8 @@ std::optional<std::set<std::string_view>> PodsNamedBy(const Filter& filter,
 // Avoids reading the whole namespace where it can, since that may hold every pod in the cluster.
 std::vector<SeriesRow> CandidateRows(const Sampler& sampler) {
   // A trace also lists what the selector excludes.
-  if (sampler.plan().crosses_namespaces || sampler.trace() != nullptr) {
+  if (sampler.plan().crosses_namespaces || !sampler.described().IsAll() ||
+      sampler.trace() != nullptr) {
     return sampler.RowsInScope();
   }
   for (const Filter& filter : sampler.plan().filters) {

@@ -49,13 +49,17 @@ absl::Duration SeriesRow::WarmUp() const {
                                                          : usual;
 }
 
-Sampler::Sampler(const Plan& plan, const World& world, Trace* trace)
-    : plan_(plan), world_(world), trace_(trace) {}
+Sampler::Sampler(const Plan& plan, const World& world, DescribedPods described, Trace* trace)
+    : plan_(plan), world_(world), described_(described), trace_(trace) {}
 
 std::vector<SeriesRow> Sampler::RowsInScope() const {
   const Metric& metric = *plan_.metric;
   const bool whole_cluster = !metric.IsNamespaced() || plan_.crosses_namespaces;
   std::vector<SeriesRow> rows;
+  if (!described_.IsAll()) {
+    for (const std::string_view pod : described_.Names()) AppendRowsOfPod(pod, rows);
+    return rows;
+  }
   for (const auto& source : world_.sources) {
     const SeriesTable& table = *source->FeedOf(metric).series;
     AppendRows(*source, whole_cluster ? table.All() : table.InNamespace(plan_.namespace_name),
@@ -184,6 +188,8 @@ bool Sampler::Sample(SeriesRow& row, const Cuts& cuts) {
     return false;
   };
   if (const std::string_view gone = WhyGone(row); !gone.empty()) return refuse(gone);
+  if (row.pod != nullptr && !described_.Has(*row.pod->pod))
+    return refuse("its pod is not one that the request describes");
   const auto accepts = [&](const Filter& filter) { return Accepts(filter, row); };
   if (!std::ranges::all_of(plan_.filters, accepts)) return refuse("the selector excludes it");
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "query/described_pods.h"
 #include "query/plan.h"
 #include "snapshots/world.h"
 
@@ -35,10 +36,11 @@ bool Accepts(const Filter& filter, const SeriesRow& row);
 class Sampler {
  public:
   // `trace` may be null.
-  Sampler(const Plan& plan, const World& world, Trace* trace);
+  Sampler(const Plan& plan, const World& world, DescribedPods described, Trace* trace);
 
   const Plan& plan() const { return plan_; }
   const World& world() const { return world_; }
+  const DescribedPods& described() const { return described_; }
   // Null unless the caller wants one.
   Trace* trace() const { return trace_; }
 
@@ -86,6 +88,7 @@ class Sampler {
 
   const Plan& plan_;
   const World& world_;
+  const DescribedPods described_;
   Trace* trace_;
   // What AppendSharedGpu() has made, for rows to point to.
   mutable std::list<Series> borrowed_;

@@ -134,6 +134,11 @@ TEST_F(AccessControlTest, TheReviewIsOfTheGroupThatIsRead) {
   Start();
   EXPECT_TRUE(IsOk(Admit(From(proxy), MetricRead{{"example.io", "v7"}, "ml", "depth"})));
   EXPECT_THAT(last_review, HasSubstr(R"("group":"example.io","version":"v7","resource":"depth")"));
+  EXPECT_TRUE(
+      IsOk(Admit(From(proxy), MetricRead{kCustomMetrics, "ml", "pods", "get", "*", "depth"})));
+  EXPECT_THAT(last_review,
+              AllOf(HasSubstr(R"("verb":"get")"),
+                    HasSubstr(R"("resource":"pods","name":"*","subresource":"depth")")));
 }
 
 }  // namespace

@@ -66,20 +66,58 @@ TEST_F(RegistrarTest, WhatBelongsToOthersIsLeftAlone) {
   EXPECT_TRUE(Fails(registrar.Reconcile(), Forbidden, "someone else's data"));
 }
 
-TEST_F(RegistrarTest, ItRegistersTheGroupThatItIsGiven) {
-  std::string written;
-  api.get = [this](const std::string& path) {
-    return path.ends_with("/v7.example.io") ? api_service : secret;
-  };
-  api.patch = [&](const std::string& body) {
-    written = body;
-    return "{}";
-  };
-  Registrar other(clock, api, {{"example.io", "v7"}, {"ns", "adapter"}, "tls"}, certificate,
-                  [] { return true; });
-  EXPECT_TRUE(IsOk(other.Reconcile()));
-  EXPECT_THAT(written, AllOf(HasSubstr(R"("name":"v7.example.io")"),
-                             HasSubstr(R"("group":"example.io")"), HasSubstr(R"("version":"v7")")));
+class BothGroupsTest : public RegistrarTest {
+ protected:
+  BothGroupsTest() {
+    api.get = [this](const std::string& path) -> FakeKubeApi::Reply {
+      if (!path.starts_with("/apis/apiregistration")) return secret;
+      const auto found = holders.find(path.substr(path.rfind('/') + 1));
+      if (found == holders.end()) return NotFound("none");
+      return fmt::format(R"({{"spec": {{"service": {{"namespace": "ns", "name": "{}"}}}}}})",
+                         found->second);
+    };
+    api.patch = [this](const std::string& body) {
+      const JsonDocument object = JsonDocument::Parse(body).value();
+      if (const auto priority = object["spec"]["versionPriority"].Integer())
+        written[object["metadata"]["name"].String()] = *priority;
+      return "{}";
+    };
+  }
+
+  // These two are by the APIService's name.
+  std::map<std::string, std::string> holders;
+  std::map<std::string, int64_t> written;
+  Registrar both{
+      clock, api, {{kExternalMetrics, kCustomMetrics}, {"ns", "adapter"}, "tls"}, certificate, [] {
+        return true;
+      }};
+};
+
+TEST_F(BothGroupsTest, AGroupThatIsTakenDoesNotStopTheOther) {
+  holders["v1beta1.external.metrics.k8s.io"] = "keda-operator";
+  EXPECT_TRUE(Fails(both.Reconcile(), Unavailable, "(KEDA)"));
+  EXPECT_THAT(written, ElementsAre(Pair("v1beta1.custom.metrics.k8s.io", 100),
+                                   Pair("v1beta2.custom.metrics.k8s.io", 200)));
+  EXPECT_THAT(*both.held(), ElementsAre(kCustomMetrics));
+  EXPECT_FALSE(both.registered());
+}
+
+TEST_F(BothGroupsTest, NoVersionIsAddedBesideAnotherAdapters) {
+  holders["v1beta1.custom.metrics.k8s.io"] = "prometheus-adapter";
+  EXPECT_TRUE(Fails(both.Reconcile(), Unavailable, "may be a leftover"));
+  EXPECT_THAT(written, ElementsAre(Pair("v1beta1.external.metrics.k8s.io", 100)));
+  holders.clear();
+  EXPECT_TRUE(IsOk(both.Reconcile()));
+  EXPECT_EQ(written.size(), 3);
+  EXPECT_TRUE(both.registered());
+}
+
+TEST_F(BothGroupsTest, OurVersionOfASplitGroupKeepsItsCertificateCurrent) {
+  holders = {{"v1beta1.custom.metrics.k8s.io", "prometheus-adapter"},
+             {"v1beta2.custom.metrics.k8s.io", "adapter"}};
+  EXPECT_TRUE(Fails(both.Reconcile(), Unavailable, "v1beta1.custom.metrics.k8s.io is taken"));
+  EXPECT_TRUE(written.contains("v1beta2.custom.metrics.k8s.io"));
+  EXPECT_FALSE(written.contains("v1beta1.custom.metrics.k8s.io"));
 }
 
 }  // namespace

@@ -1,8 +1,11 @@
+#include "api/common/explanation.h"
+
 #include <algorithm>
 
 #include <nlohmann/json.hpp>
 
-#include "api/external_metrics/replies.h"
+#include "api/common/api.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "model/quantity.h"
@@ -131,6 +134,15 @@ std::string ExplanationText(const Trace& trace) {
   if (!trace.steps.empty()) text += "Arithmetic:\n";
   for (const std::string& step : trace.steps) text += Wrap(step, "  ");
   return trace.hpa ? text + HpaText(*trace.hpa) : text;
+}
+
+HttpResponse ExplainedErrorResponse(const absl::Status& error, const Trace& trace) {
+  HttpResponse response =
+      ErrorResponse(Like(error)("{}\n{}", MessageOf(error), Trim(ExplanationText(trace))));
+  nlohmann::json status = nlohmann::json::parse(response.body);
+  status["explanation"] = ExplanationJson(trace, {});
+  response.body = DumpJson(status) + "\n";
+  return response;
 }
 
 }  // namespace usage_adapter

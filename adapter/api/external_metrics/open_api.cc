@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "api/external_metrics/replies.h"
+#include "api/external_metrics/external_metrics.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "query/plan.h"
@@ -116,23 +116,21 @@ json OpenApiV3(const Metrics& metrics, const json& info) {
 
 }  // namespace
 
-std::map<std::string, std::string> ApiDocuments(const Catalogue& catalogue,
-                                                std::string_view adapter_version) {
-  std::vector<const Metric*> listed = catalogue.Listed();
-  std::erase_if(listed, [](const Metric* metric) { return metric->Kind().empty(); });
+std::map<std::string, std::string> OpenApiDocuments(const Catalogue& catalogue,
+                                                    std::string_view adapter_version) {
   Metrics metrics;
-  for (const Metric* metric : listed) metrics.emplace_back(*metric);
+  for (const Metric* metric : catalogue.Listed()) {
+    if (!metric->Kind().empty()) metrics.emplace_back(*metric);
+  }
   const std::string api = "apis/" + kExternalMetrics.GroupVersion();
   const json info = {{"title", "usage-adapter"}, {"version", adapter_version}};
   json v3_index;
   v3_index["paths"][api]["serverRelativeURL"] = "/openapi/v3/" + api;
-  std::map<std::string, std::string> documents = DiscoveryDocuments(kExternalMetrics, listed);
-  documents.insert({
+  return {
       {"openapi/v2", DumpJson(OpenApiV2(metrics, info))},
       {"openapi/v3", DumpJson(v3_index)},
       {"openapi/v3/" + api, DumpJson(OpenApiV3(metrics, info))},
-  });
-  return documents;
+  };
 }
 
 }  // namespace usage_adapter

@@ -1,8 +1,10 @@
-#include "api/external_metrics/external_metrics_api.h"
+#include "api/common/metrics_api.h"
 
+#include <future>
 #include <random>
 
-#include "api/external_metrics/replies.h"
+#include "api/custom_metrics/custom_metrics.h"
+#include "api/external_metrics/external_metrics.h"
 #include "base/json.h"
 #include "kube/client/kube_api.h"
 #include "support/asking.h"
@@ -14,7 +16,7 @@ namespace {
 
 constexpr const char* kBase = "/apis/external.metrics.k8s.io/v1beta1";
 
-class ExternalMetricsApiTest : public testing::Test {
+class MetricsApiTest : public testing::Test {
  protected:
   void Report(const std::vector<double>& duties) {
     SeriesReading reading;
@@ -28,26 +30,32 @@ class ExternalMetricsApiTest : public testing::Test {
             .Updated(PollResult{.readings = {{"gpu_duty_cycle", reading}}}, clock.Read(), {}));
   }
 
-  HttpResponse Call(const std::string& target, const std::string& method = "GET") const {
+  HttpResponse Call(const std::string& target, const std::string& method = "GET") {
     HttpRequest request{.method = method};
     EXPECT_TRUE(IsOk(request.SetTarget(target)));
-    HttpResponse response{.status = 0};
-    api.Handle(request, [&](HttpResponse given) { response = std::move(given); });
-    return response;
+    std::promise<HttpResponse> response;
+    api.Handle(request, [&](HttpResponse given) {
+      answered_on = std::this_thread::get_id();
+      response.set_value(std::move(given));
+    });
+    return response.get_future().get();
   }
 
-  JsonDocument Body(const std::string& target) const {
+  JsonDocument Body(const std::string& target) {
     return JsonDocument::Parse(Call(target).body).value();
   }
 
+  std::thread::id answered_on;
+  const std::string custom = "/apis/custom.metrics.k8s.io/v1beta2/";
   const std::string metrics = std::string(kBase) + "/namespaces/ml/";
   const FakeClock clock;
   Published<SourceSnapshot> source;
   const Router router{clock, {}, {&source}, nullptr};
-  const ExternalMetricsApi api{router, nullptr, "1.2.3"};
+  MetricsApi api{router, nullptr, std::array{ExternalMetricsGroup(), CustomMetricsGroup()},
+                 OpenApiDocuments({}, "1.2.3")};
 };
 
-TEST_F(ExternalMetricsApiTest, AnAnswerIsAValueListWithTheSamplesOwnTime) {
+TEST_F(MetricsApiTest, AnAnswerIsAValueListWithTheSamplesOwnTime) {
   Report({33, 34});
   EXPECT_EQ(
       Call(metrics + "GPU_duty_cycle/?labelSelector=window%3D1m&limit=500").body,
@@ -58,7 +66,7 @@ TEST_F(ExternalMetricsApiTest, AnAnswerIsAValueListWithTheSamplesOwnTime) {
       "\n");
 }
 
-TEST_F(ExternalMetricsApiTest, ValuesAreAlwaysWrittenAsPlainDigits) {
+TEST_F(MetricsApiTest, ValuesAreAlwaysWrittenAsPlainDigits) {
   for (uint32_t seed = 0; seed < 100; ++seed) {
     std::mt19937 random(seed);
     std::uniform_real_distribution<double> duty(-20, 120);
@@ -74,7 +82,7 @@ TEST_F(ExternalMetricsApiTest, ValuesAreAlwaysWrittenAsPlainDigits) {
   }
 }
 
-TEST_F(ExternalMetricsApiTest, EveryRefusalIsAStatusThatNamesTheFix) {
+TEST_F(MetricsApiTest, EveryRefusalIsAStatusThatNamesTheFix) {
   Report({33});
   const std::vector<std::tuple<std::string, int, std::string, std::string>> cases = {
       {metrics + "gpu_duty_cycle?labelSelector=a%3Db", 400, "BadRequest", "Its keys are"},
@@ -88,6 +96,21 @@ TEST_F(ExternalMetricsApiTest, EveryRefusalIsAStatusThatNamesTheFix) {
       {metrics + "gpu_dutycycle", 404, "NotFound", "gpu_duty_cycle"},
       {metrics + "kubernetes.io/container/accelerator/duty_cycle", 404, "NotFound",
        "with | for any /"},
+      {custom + "namespaces/ml/pods/gpu_duty_cycle", 404, "NotFound", "RESOURCE/NAME/METRIC"},
+      {custom + "pods/*/gpu_duty_cycle", 404, "NotFound", "are in a namespace"},
+      {custom + "namespaces/ML/pods/*/gpu_duty_cycle", 400, "BadRequest", "lower-case"},
+      {custom + "namespaces/ml/ingresses.networking.k8s.io/a/gpu_duty_cycle", 404, "NotFound",
+       "deployments.apps"},
+      {custom + "namespaces/ml/services/*/gpu_duty_cycle", 400, "BadRequest",
+       "name one of the services"},
+      {custom + "namespaces/ml/pods/a/gpu_duty_cycle?labelSelector=a", 400, "BadRequest",
+       "only with *"},
+      {custom + "namespaces/ml/pods/*/gpu_duty_cycle?labelSelector=a%3D%3D%3D", 400, "BadRequest",
+       "labelSelector: the selector cannot be read"},
+      {custom + "namespaces/ml/pods/*/gpu_duty_cycle?metricLabelSelector=a%3Db", 400, "BadRequest",
+       "Its keys are"},
+      {custom + "namespaces/ml/pods/*/DCGM_FI_DEV_GPU_UTL", 404, "NotFound",
+       "nearest is DCGM_FI_DEV_GPU_UTIL"},
       {"/", 404, "NotFound", "namespaces/NAMESPACE/METRIC"},
       {metrics + "gpu_duty_cycle?watch=true", 405, "MethodNotAllowed", "poll"},
       {metrics + "gpu_duty_cycle?labelSelector=window%3D5m", 503, "ServiceUnavailable", "shorten"},
@@ -103,7 +126,7 @@ TEST_F(ExternalMetricsApiTest, EveryRefusalIsAStatusThatNamesTheFix) {
   EXPECT_EQ(Call(metrics + "gpu_duty_cycle", "DELETE").status, 405);
 }
 
-TEST_F(ExternalMetricsApiTest, ARefusalsReasonReachesWhoeverReadsItsStatus) {
+TEST_F(MetricsApiTest, ARefusalsReasonReachesWhoeverReadsItsStatus) {
   const std::vector<std::pair<std::string, Reason>> cases = {
       {"gpu_dutycycle", Reason::kUnknownMetric},
       {"example.com%7Cdepth", Reason::kNotPassedThrough},
@@ -120,14 +143,54 @@ TEST_F(ExternalMetricsApiTest, ARefusalsReasonReachesWhoeverReadsItsStatus) {
             "NoSource");
 }
 
-TEST(DiscoveryTest, DescribesTheGroupThatItIsGiven) {
-  auto documents = DiscoveryDocuments({"example.io", "v7"}, std::array{*FindMetric("queue_usage")});
-  EXPECT_THAT(documents["apis"], HasSubstr(R"("groupVersion":"example.io/v7")"));
-  EXPECT_THAT(documents["apis/example.io"], HasSubstr(R"("name":"example.io")"));
-  EXPECT_THAT(documents["apis/example.io/v7"], HasSubstr(R"("name":"queue_usage")"));
+TEST_F(MetricsApiTest, EachVersionOfTheCustomGroupHasItsOwnFields) {
+  Report({33});
+  const std::string rest =
+      "/namespaces/ml/pods/%2A/DCGM_FI_DEV_GPU_UTIL?metricLabelSelector=window%3D1m";
+  const auto list = [](std::string_view version, std::string_view metric) {
+    return fmt::format(
+        R"({{"apiVersion":"custom.metrics.k8s.io/{}","items":[{{"describedObject":)"
+        R"({{"apiVersion":"v1","kind":"Pod","namespace":"ml","name":"web-0"}},{},)"
+        R"("timestamp":"2027-01-15T07:57:30Z","value":"33"}}],"kind":"MetricValueList","metadata":{{}}}})"
+        "\n",
+        version, metric);
+  };
+  const std::string selector =
+      R"("selector":{"matchExpressions":[{"key":"window","operator":"In","values":["1m"]}]})";
+  EXPECT_EQ(Call("/apis/custom.metrics.k8s.io/v1beta2" + rest).body,
+            list("v1beta2", R"("metric":{"name":"DCGM_FI_DEV_GPU_UTIL",)" + selector +
+                                R"(},"windowSeconds":60)"));
+  EXPECT_EQ(
+      Call("/apis/custom.metrics.k8s.io/v1beta1" + rest).body,
+      list("v1beta1", R"("metricName":"DCGM_FI_DEV_GPU_UTIL",)" + selector + R"(,"window":60)"));
+  EXPECT_THAT(Call(custom + "namespaces/ml/metrics/gpu_duty_cycle").body,
+              HasSubstr(R"({"apiVersion":"v1","kind":"Namespace","name":"ml"})"));
 }
 
-TEST_F(ExternalMetricsApiTest, DiscoveryNeedsNoDataAndGivesEachMetricItsOwnKind) {
+TEST_F(MetricsApiTest, TheCustomGroupIsDiscoveredInBothVersions) {
+  const JsonDocument group = Body("/apis/custom.metrics.k8s.io");
+  EXPECT_EQ(group["preferredVersion"]["version"].String(), "v1beta2");
+  ASSERT_EQ(group["versions"].Items().size(), 2);
+  for (const Json version : group["versions"].Items()) {
+    EXPECT_THAT(Call("/apis/" + version["groupVersion"].String()).body,
+                AllOf(HasSubstr(R"("pods/DCGM_FI_DEV_GPU_UTIL")"),
+                      HasSubstr(R"("services/gpu_duty_cycle")"),
+                      HasSubstr(R"("nodes/node_gpu_duty_cycle")"), Not(HasSubstr("queue_usage"))));
+  }
+}
+
+TEST_F(MetricsApiTest, OnlyWhatAnHpaCouldAskIsAnsweredOnTheServingThread) {
+  Report({33});
+  for (const std::string& target :
+       {metrics + "gpu_duty_cycle?explain=true", kBase + std::string("/gpu_duty_cycle")}) {
+    EXPECT_EQ(Call(target).status, 200);
+    EXPECT_NE(answered_on, std::this_thread::get_id()) << target;
+  }
+  Call(metrics + "gpu_duty_cycle");
+  EXPECT_EQ(answered_on, std::this_thread::get_id());
+}
+
+TEST_F(MetricsApiTest, DiscoveryNeedsNoDataAndGivesEachMetricItsOwnKind) {
   const JsonDocument list = Body(kBase);
   std::map<std::string, std::string> names_by_kind;
   for (const Json resource : list["resources"].Items()) {
