@@ -7,7 +7,7 @@ from rig.adapter import SERVICE
 from rig.control_plane import ControlPlane
 from rig.kube_api import object_path
 from rig.kubelet import Kubelet
-from rig.metrics import DISCOVERY
+from rig.metrics import CUSTOM_GROUP, CUSTOM_VERSIONS, DISCOVERY, custom_discovery
 from rig.waiting import wait_for
 
 
@@ -54,3 +54,19 @@ class Cluster(ControlPlane):
             self.api.apply(manifest)
         # An APIService can be Available while requests fail, so make a request.
         wait_for(lambda: self.api.get(DISCOVERY).json)
+
+    @contextmanager
+    def custom_group(self, adapter, versions=CUSTOM_VERSIONS):
+        """Makes `adapter` the cluster's custom-metrics server for the length of a `with` block.
+
+        An APIService that outlived its server would break discovery for later tests.
+        """
+        with ExitStack() as stack:
+            for version in versions:
+                service, api_service = manifests.registration(
+                    SERVICE, adapter.port, adapter.authority, CUSTOM_GROUP, version
+                )
+                self.api.apply(service)
+                stack.callback(self.api.delete, object_path(self.api.apply(api_service)))
+            wait_for(lambda: all(self.api.get(custom_discovery(each)).json for each in versions))
+            yield

@@ -63,6 +63,13 @@ class Reply:
     def values_by(self, label):
         return {item["metricLabels"][label]: item["value"] for item in self.items}
 
+    @property
+    def values_by_object(self):
+        """Of an answer of the custom group, which may list each object only once."""
+        values = {item["describedObject"]["name"]: item["value"] for item in self.items}
+        assert len(values) == len(self.items), self
+        return values
+
     def refusal(self, status):
         """The message of a Kubernetes `Status` error, which must have this code."""
         assert self.status == status, self

@@ -34,26 +34,44 @@ def workload(name, replicas, kind="Deployment", node_name=None, labels=None, **s
     return manifest("apps/v1", kind, name, spec=spec)
 
 
-def hpa(owner, target_type="AverageValue", target=50, selector=None, **spec):
-    """An HPA for the workload `owner`, of the same name. `selector` is its matchLabels."""
+def service(name, labels):
+    """It is headless, since the cluster has few addresses to give out."""
+    return manifest("v1", "Service", name, spec={"clusterIP": "None", "selector": labels})
+
+
+def hpa(
+    owner,
+    target_type="AverageValue",
+    target=50,
+    selector=None,
+    metric_type="External",
+    described=None,
+    **spec,
+):
+    """An HPA for the workload `owner`, of the same name. `selector` is its matchLabels.
+
+    An Object metric is of the manifest `described`, or else of `owner`.
+    """
     name = owner["metadata"]["name"]
     metric = {"name": spec.pop("metric", GOOGLE_DUTY_CYCLE)}
     if selector:
         metric["selector"] = {"matchLabels": selector}
     field = {"AverageValue": "averageValue", "Value": "value"}[target_type]
-    external = {"metric": metric, "target": {"type": target_type, field: str(target)}}
+    source = {"metric": metric, "target": {"type": target_type, field: str(target)}}
+    if metric_type == "Object":
+        source["describedObject"] = _reference(described or owner)
     defaults = {
-        "scaleTargetRef": {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": name},
+        "scaleTargetRef": _reference(owner),
         "minReplicas": 1,
         "maxReplicas": 20,
-        "metrics": [{"type": "External", "external": external}],
+        "metrics": [{"type": metric_type, metric_type.lower(): source}],
     }
     return manifest("autoscaling/v2", "HorizontalPodAutoscaler", name, spec=defaults | spec)
 
 
-def metrics_reader(name, subject, metrics=("*",), verbs=("list",)):
+def metrics_reader(name, subject, metrics=("*",), verbs=("list",), group=GROUP):
     """A Role and its RoleBinding."""
-    rule = {"apiGroups": [GROUP], "resources": metrics, "verbs": verbs}
+    rule = {"apiGroups": [group], "resources": metrics, "verbs": verbs}
     role_ref = {"kind": "Role", "name": name}
     return [
         manifest(RBAC, "Role", name, rules=[rule]),
@@ -67,18 +85,22 @@ def adapter_role_binding(name, subject):
     return manifest(RBAC, "ClusterRoleBinding", name, roleRef=role_ref, subjects=[subject])
 
 
-def registration(service, port, authority):
-    """The Service and APIService that send external-metrics requests to a local port."""
+def registration(service, port, authority, group=GROUP, version=VERSION):
+    """The Service and APIService that send one API version's requests to a local port."""
     to_loopback = {"type": "ExternalName", "externalName": HOST}
     external_name = manifest("v1", "Service", service["name"], spec=to_loopback)
     external_name["metadata"] = service
     spec = {
-        "group": GROUP,
-        "version": VERSION,
+        "group": group,
+        "version": version,
         "groupPriorityMinimum": 100,
         "versionPriority": 100,
         "caBundle": base64.b64encode(authority.certificate.read_bytes()).decode(),
         "service": {**service, "port": port},
     }
-    name = f"{VERSION}.{GROUP}"
+    name = f"{version}.{group}"
     return [external_name, manifest("apiregistration.k8s.io/v1", "APIService", name, spec=spec)]
+
+
+def _reference(to):
+    return {"apiVersion": to["apiVersion"], "kind": to["kind"], "name": to["metadata"]["name"]}

@@ -5,7 +5,7 @@ import re
 
 from rig import manifests
 from rig.kube_api import collection_path, object_path
-from rig.metrics import DUTY_CYCLE, metric_path
+from rig.metrics import DUTY_CYCLE, custom_path, metric_path
 from rig.project import container_series
 from rig.waiting import equals, wait_for
 
@@ -67,6 +67,10 @@ class Namespace:
     def read(self, metric=DUTY_CYCLE, selector=None):
         """Asks through kube-apiserver, as the administrator."""
         return self.cluster.api.get(metric_path(metric, selector, self.name))
+
+    def read_custom(self, objects="pods/*", metric=DUTY_CYCLE, **options):
+        """The same for the custom group, with `custom_path`'s options."""
+        return self.cluster.api.get(custom_path(objects, metric, self.name, **options))
 
     def explain(self, metric=DUTY_CYCLE, selector=None):
         return self.cluster.api.get(metric_path(metric, selector, self.name, explain=True))
