@@ -22,12 +22,25 @@ LONG = DOWNSCALE_STABILIZATION + 2 * HPA_SYNC_PERIOD
 QUIET = MAX_AGE + LONG
 TIMEOUT = 120
 
+# An HPA's metric type and target type, by the name that runs go by. A Service metric is an Object
+# metric of a Service in front of the workload.
+HPA_TYPES = {
+    "AverageValue": ("External", "AverageValue"),
+    "Value": ("External", "Value"),
+    "Pods": ("Pods", "AverageValue"),
+    "Object-AverageValue": ("Object", "AverageValue"),
+    "Object-Value": ("Object", "Value"),
+    "Service-AverageValue": ("Object", "AverageValue"),
+    "Service-Value": ("Object", "Value"),
+}
+
 
 class App:
-    """Lives in a namespace of its own, for the length of a `with` block."""
+    """Lives for the length of a `with` block, by default in a namespace of its own."""
 
-    def __init__(self, cluster, feed, case_name, target_type):
-        self.namespace = Namespace(cluster, f"{case_name}-{target_type}")
+    def __init__(self, cluster, feed, case_name, hpa_type, name=NAME, namespace=None):
+        self.name = name
+        self.namespace = namespace or Namespace(cluster, f"{case_name}-{hpa_type}")
         self.lifecycle = self.namespace.lifecycle
         self.load = feed.new_load(self.pods)
         self.path = []  # Every value that spec.replicas has had.
@@ -36,7 +49,8 @@ class App:
         self._selector = feed.enrol(self)
         self._loads = [self.load]
         self._leg = 0  # Where in `path` the workload last settled.
-        self._target_type = target_type
+        self._hpa_type = hpa_type
+        self._metric_type, self._target_type = HPA_TYPES[hpa_type]
         self._watch = None
 
     def __enter__(self):
@@ -52,11 +66,11 @@ class App:
             self._watch.stop()
 
     def pods(self):
-        return self._pods_of(NAME)
+        return self._pods_of(self.name)
 
     def deploy(self, replicas, demand, **spec):
         """Returns once the adapter has a sample that counts from every pod."""
-        self.workload = self.namespace.deploy(NAME, replicas, **(self._feed.workload | spec))
+        self.workload = self.namespace.deploy(self.name, replicas, **(self._feed.workload | spec))
         collection = collection_path("apps/v1", self.workload["kind"], self.namespace.name)
         self._watch = Watch(self.namespace.cluster.api, collection, self._record)
         self.load.demand = demand
@@ -72,10 +86,14 @@ class App:
     def autoscale(self, **options):
         feed = self._feed
         options = {
-            "metric": feed.metric,
+            "metric": feed.alias or feed.metric,
+            "metric_type": self._metric_type,
             "selector": self._selector,
             "target": feed.target,
         } | options
+        if self._hpa_type.startswith("Service"):
+            service = manifests.service("front", {"app": self.name})
+            options["described"] = self.namespace.create(service)
         self.hpa = self.namespace.autoscale(self.workload, target_type=self._target_type, **options)
 
     def start(self, replicas, demand, **spec):
@@ -104,10 +122,15 @@ class App:
         load = self._feed.new_load(lambda: self._pods_of("canary"))
         load.demand = demand
         self._loads.append(load)
-        labels = {"app": NAME, "track": "canary"}
+        labels = {"app": self.name, "track": "canary"}
         self.namespace.create(manifests.workload("canary", replicas, labels=labels))
         ready = equals([True] * replicas)
         wait_for(lambda: [pod.serving for pod in self._pods_of("canary")], ready, TIMEOUT)
+
+    def neighbour(self):
+        """Another app in this namespace, whose HPA lists the same metric."""
+        cluster = self.namespace.cluster
+        return App(cluster, self._feed, None, self._hpa_type, "neighbour", self.namespace)
 
     def wait_until_hpa_has_a_value(self):
         wait_for(lambda: self.namespace.scaling_active(self.hpa)["status"], equals("True"), TIMEOUT)
@@ -145,12 +168,13 @@ class App:
         assert len(set(path)) == len(path), f"flapped: {path}"
 
     def _pods_of(self, deployment):
-        return [pod for pod in self.namespace.pods(NAME) if pod.name.startswith(f"{deployment}-")]
+        pods = self.namespace.pods(self.name)
+        return [pod for pod in pods if pod.name.startswith(f"{deployment}-")]
 
     def _change_template(self):
         self.namespace.update(self.workload, template={"metadata": {"labels": {"version": "2"}}})
 
     def _record(self, _event, workload):
         replicas = workload["spec"]["replicas"]
-        if workload["metadata"]["name"] == NAME and self.path[-1:] != [replicas]:
+        if workload["metadata"]["name"] == self.name and self.path[-1:] != [replicas]:
             self.path.append(replicas)

@@ -1,4 +1,4 @@
-"""What can happen to a workload. Each case runs once for each HPA target type.
+"""What can happen to a workload. Each case runs once for each type of HPA.
 
 The target is 50, so the right number of replicas is the demand divided by 50, rounded up. Demands
 are chosen so that the HPA's 10% tolerance does not make a neighbouring count right too.
@@ -277,6 +277,18 @@ def load_falls_to_zero_and_returns(app):
     load_falls_to_zero(app)
     app.load.demand = 190
     app.settles_at(4)
+
+
+def neighbour_lists_the_same_metric(app):
+    """Only for the custom group, whose requests say which workload they are about."""
+    with app.neighbour() as neighbour:
+        app.start(replicas=5, demand=250)
+        neighbour.start(replicas=6, demand=300)
+        app.load.demand = 445
+        neighbour.load.demand = 140
+        app.settles_at(9)
+        neighbour.settles_at(3)
+        assert app.path[-1] == 9, f"followed its neighbour: {app.path}"
 
 
 def _target_can_never_be_met(app, target, demand):

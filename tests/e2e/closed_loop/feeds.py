@@ -28,7 +28,7 @@ WAITING = {
 
 def by_name(project, exporter, resource_manager):
     scraped = {"dcgm": WholeGpus(), "own-shares": OwnShares(), "repeated": RepeatedDevice()}
-    scraped["node-pool"] = NodePool()
+    scraped |= {"node-pool": NodePool(), "dcgm-name": DcgmName()}
     idle = row(GPU_UTIL, 0, gpu_labels("GPU-idle"))
     exporter.page = lambda: idle + "".join(feed.page() for feed in scraped.values())
     project.describe(WAITING_TYPE, value_type="DOUBLE")
@@ -48,6 +48,7 @@ class Feed:
     """A subclass adds `new_load(list_pods)`."""
 
     metric, target = GOOGLE_DUTY_CYCLE, 50
+    alias = None  # What the HPA calls the metric, if not that.
     selector = None
     workload = {}  # Defaults for its spec.
     warm_up = 2 * INTERVAL  # Seconds until an answer owes nothing to an earlier load.
@@ -58,7 +59,7 @@ class Feed:
 
     def steady_state(self, app, replicas, demand):
         """A selector, and the values that it gets while there is no HPA."""
-        return "by=pod", [self.reading(round(demand / replicas))] * replicas
+        return f"label.app={app.name},by=pod", [self.reading(round(demand / replicas))] * replicas
 
     def reading(self, demand_per_pod):
         """What `by=pod` shows in a steady state."""
@@ -140,6 +141,12 @@ class WholeGpus(Feed):
 
     def _rows(self, pods):
         return [_row(f"GPU-{namespace}-{pod}", use, pod, namespace) for pod, namespace, use in pods]
+
+
+class DcgmName(WholeGpus):
+    """The exporter's own name, which HPAs that were written for prometheus-adapter have."""
+
+    alias = GPU_UTIL
 
 
 class OwnShares(WholeGpus):

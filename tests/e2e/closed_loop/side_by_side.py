@@ -22,13 +22,13 @@ class Stage:
         self.cluster, self.feeds, self.adapter = cluster, feeds, adapter
         self._places = threading.Semaphore(AT_ONCE)
 
-    def begin(self, case, target_type, feed="gke"):
+    def begin(self, case, hpa_type, feed="gke"):
         """Starts `case(app)`, and returns a Future of the app's replica path."""
 
         def play():
             with (
                 self._places,
-                App(self.cluster, self.feeds[feed], case.__name__, target_type) as app,
+                App(self.cluster, self.feeds[feed], case.__name__, hpa_type) as app,
             ):
                 case(app)
             return app.path
@@ -49,6 +49,9 @@ def new_stage(cluster, directory):
         config["sources"].append(dcgm_source(exporter, **SOURCE_SETTINGS))
         config["sources"].append(resource_manager.source(**SOURCE_SETTINGS))
         config["metrics"] = [feeds.WAITING]
-        with Adapter(directory, config, cluster.adapter_kubeconfig) as adapter:
+        with (
+            Adapter(directory, config, cluster.adapter_kubeconfig) as adapter,
+            cluster.custom_group(adapter),
+        ):
             cluster.register(adapter)
             yield Stage(cluster, by_name, adapter)

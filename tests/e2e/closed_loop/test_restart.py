@@ -8,10 +8,12 @@ import pytest
 from closed_loop.app import LONG, TIMEOUT
 from closed_loop.side_by_side import TARGET_TYPES, new_stage
 
+HPA_TYPES = [*TARGET_TYPES, "Pods"]
+
 
 @pytest.fixture(scope="module")
 def outcomes(cluster, tmp_path_factory):
-    scaled_down = threading.Barrier(len(TARGET_TYPES) + 1, timeout=TIMEOUT)
+    scaled_down = threading.Barrier(len(HPA_TYPES) + 1, timeout=TIMEOUT)
 
     def adapter_restarts(app):
         app.load.delay = LONG
@@ -24,7 +26,7 @@ def outcomes(cluster, tmp_path_factory):
         app.settles_at(4)
 
     with new_stage(cluster, tmp_path_factory.mktemp("restart")) as stage:
-        begun = {each: stage.begin(adapter_restarts, each) for each in TARGET_TYPES}
+        begun = {each: stage.begin(adapter_restarts, each) for each in HPA_TYPES}
         for outcome in begun.values():  # If one fails early, nobody should wait for it.
             outcome.add_done_callback(lambda _: scaled_down.abort())
         with suppress(threading.BrokenBarrierError):
@@ -33,9 +35,9 @@ def outcomes(cluster, tmp_path_factory):
         yield begun
 
 
-@pytest.mark.parametrize("target_type", TARGET_TYPES)
-def test_restart_after_a_scale_down_does_not_scale_down_again(outcomes, target_type):
+@pytest.mark.parametrize("hpa_type", HPA_TYPES)
+def test_restart_after_a_scale_down_does_not_scale_down_again(outcomes, hpa_type):
     """The new process never saw ten pods Ready, but the survivors' samples date from then."""
-    path = outcomes[target_type].result()
+    path = outcomes[hpa_type].result()
     print("replicas:", path)
     assert min(path) == 4

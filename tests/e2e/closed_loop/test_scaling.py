@@ -1,8 +1,9 @@
-"""The cases of `cases.py`, for both target types, on one control plane at the same time.
+"""The cases of `cases.py`, for each type of HPA, on one control plane at the same time.
 
-By default the main cases run on GKE's duty cycle, with a few on each other feed and a few of the
-further cases. `CLOSED_LOOP_RUNS=all` runs them all, as many at a time as two cores can carry, and
-`RIG_KUBERNETES` chooses among the versions that `scripts/test.sh --all` installs:
+By default the main cases run under External HPAs on GKE's duty cycle, with a few on each other
+feed, a few of the further cases, and a few under Pods and Object HPAs. `CLOSED_LOOP_RUNS=all` runs
+them all, as many at a time as two cores can carry, and `RIG_KUBERNETES` chooses among the versions
+that `scripts/test.sh --all` installs:
 
     CLOSED_LOOP_RUNS=all RIG_KUBERNETES=1.32.3 /usr/bin/python3 -m pytest tests/e2e/closed_loop -rP
 
@@ -40,6 +41,18 @@ FEW_FURTHER = [
     (cases.load_rises, "Value", "model"),
     (cases.load_falls, "Value", "max"),
 ]
+FEW_CUSTOM = [
+    (cases.neighbour_lists_the_same_metric, "Pods", "gke"),
+    (cases.new_pods_read_100_while_loading, "Pods", "dcgm-name"),
+    (cases.samples_are_late_as_load_falls, "Object-AverageValue", "gke"),
+    (cases.load_rises_beside_an_idle_canary, "Service-Value", "gke"),
+]
+OBJECT_TYPES = ["Object-AverageValue", "Object-Value"]
+SERVICE_TYPES = ["Service-AverageValue", "Service-Value"]
+# Two workloads never make the same request of the custom group.
+NOT_FOR_CUSTOM = [cases.parked_workload_makes_the_same_request]
+# Kubernetes refuses `minReplicas: 0` to an HPA that has only a Pods metric.
+NOT_FOR_PODS = [cases.load_falls_to_zero]
 # A scrape is never late, and a count may have any target.
 NOT_FOR_SCRAPES = [cases.samples_are_late_as_load_rises, cases.samples_are_late_as_load_falls]
 NOT_FOR_COUNTS = [cases.target_is_a_fraction, cases.target_is_above_100]
@@ -47,8 +60,12 @@ NOT_FOR_COUNTS = [cases.target_is_a_fraction, cases.target_is_above_100]
 NOT_FOR_SHARES = [cases.load_is_on_the_edge_of_tolerance_in_a_rollout]
 
 
+def with_types(hpa_types, chosen, feed):
+    return [(case, hpa_type, feed) for case in chosen for hpa_type in hpa_types]
+
+
 def with_both_types(chosen, feed):
-    return [(case, target_type, feed) for case in chosen for target_type in TARGET_TYPES]
+    return with_types(TARGET_TYPES, chosen, feed)
 
 
 def every_case_on(feed):
@@ -75,25 +92,37 @@ def further_runs():
     return chosen
 
 
+def custom_runs():
+    every = [cases.neighbour_lists_the_same_metric, *cases.FURTHER_CASES, *cases.CASES]
+    every = [case for case in every if case not in NOT_FOR_CUSTOM]
+    rise_and_fall = [cases.load_rises, cases.load_falls]
+    chosen = with_types(["Pods"], [case for case in every if case not in NOT_FOR_PODS], "gke")
+    chosen += with_types(OBJECT_TYPES, every, "gke")
+    chosen += with_types(SERVICE_TYPES, rise_and_fall, "gke")
+    for feed in ["dcgm-name", "count-500m", "max"]:
+        chosen += with_types(["Pods"], rise_and_fall, feed)
+    return FEW_CUSTOM + [run for run in chosen if run not in FEW_CUSTOM]
+
+
 def runs():
     if feed := os.environ.get("CLOSED_LOOP_FEED"):
         return every_case_on(feed)
     return {
-        "default": FEW_FURTHER + main_runs(),
-        "few": FEW_FURTHER,
-        "all": further_runs() + main_runs(),
+        "default": FEW_FURTHER + FEW_CUSTOM + main_runs(),
+        "few": FEW_FURTHER + FEW_CUSTOM,
+        "all": further_runs() + custom_runs() + main_runs(),
     }[os.environ.get("CLOSED_LOOP_RUNS") or "default"]
 
 
 @pytest.fixture(scope="module")
 def outcomes(request, cluster, tmp_path_factory):
     """Starts the cases that were selected, so `-k` runs only those."""
-    chosen = [(each["case"], each["target_type"], each["feed"]) for each in selected(request)]
+    chosen = [(each["case"], each["hpa_type"], each["feed"]) for each in selected(request)]
     with new_stage(cluster, tmp_path_factory.mktemp("closed-loop")) as stage:
         yield {run: stage.begin(*run) for run in chosen}
 
 
-@pytest.mark.parametrize(("case", "target_type", "feed"), runs())
-def test_scales_correctly(outcomes, case, target_type, feed):
-    path = outcomes[case, target_type, feed].result()  # Raises what the case's assertions raised.
+@pytest.mark.parametrize(("case", "hpa_type", "feed"), runs())
+def test_scales_correctly(outcomes, case, hpa_type, feed):
+    path = outcomes[case, hpa_type, feed].result()  # Raises what the case's assertions raised.
     print("replicas:", path)
