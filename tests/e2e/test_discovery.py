@@ -1,9 +1,20 @@
-"""What Kubernetes' own tools learn about the API, before any source is configured."""
+"""What Kubernetes' own tools learn about both API groups, before any source is configured."""
 
 import pytest
 
 from rig.adapter import Adapter
-from rig.metrics import DISCOVERY, DUTY_CYCLE, GROUP, VERSION, metric_path
+from rig.metrics import (
+    CUSTOM_GROUP,
+    CUSTOM_VERSIONS,
+    DISCOVERY,
+    DUTY_CYCLE,
+    GROUP,
+    NODE_DUTY_CYCLE,
+    VERSION,
+    custom_discovery,
+    custom_path,
+    metric_path,
+)
 from rig.namespace import Namespace
 from rig.waiting import contains, equals, wait_for
 
@@ -12,7 +23,8 @@ from rig.waiting import contains, equals, wait_for
 def adapter(cluster, tmp_path_factory):
     with Adapter(tmp_path_factory.mktemp("discovery"), {}, cluster.adapter_kubeconfig) as running:
         cluster.register(running)
-        yield running
+        with cluster.custom_group(running):
+            yield running
 
 
 def test_api_service_is_available(cluster):
@@ -29,6 +41,32 @@ def test_discovery_is_not_empty(cluster):
     assert wait_for(lambda: cluster.kubectl(*listing).stdout, contains(DUTY_CYCLE))
 
 
+@pytest.mark.parametrize("version", CUSTOM_VERSIONS)
+def test_custom_metrics_are_listed_under_their_objects(cluster, version):
+    listing = cluster.api.get(custom_discovery(version)).json
+    resources = listing["resources"]
+    namespaced = {resource["name"]: resource["namespaced"] for resource in resources}
+
+    assert listing["kind"] == "APIResourceList"
+    assert listing["groupVersion"] == f"{CUSTOM_GROUP}/{version}"
+    assert {(each["kind"], *each["verbs"]) for each in resources} == {("MetricValueList", "get")}
+    for objects in ["pods", "deployments.apps", "statefulsets.apps", "services"]:
+        assert namespaced[f"{objects}/{DUTY_CYCLE}"]
+    assert f"namespaces/{DUTY_CYCLE}" in namespaced
+    assert not namespaced[f"nodes/{NODE_DUTY_CYCLE}"]
+    assert f"pods/{NODE_DUTY_CYCLE}" not in namespaced
+
+
+def test_kubectl_discovers_every_version_without_complaint(cluster):
+    def complaints():
+        kubectl = cluster.kubectl("api-resources")
+        return kubectl.returncode, kubectl.stderr
+
+    wait_for(complaints, equals((0, "")))
+    versions = cluster.kubectl("api-versions").stdout.split()
+    assert {f"{CUSTOM_GROUP}/{version}" for version in CUSTOM_VERSIONS} <= set(versions)
+
+
 def test_api_server_accepts_the_openapi_v2_document(cluster):
     """https://github.com/zalando-incubator/kube-metrics-adapter/issues/99"""
     wait_for(lambda: "ExternalMetricValueList" in cluster.api.get("/openapi/v2").text)
@@ -43,8 +81,11 @@ def test_api_server_accepts_the_openapi_v3_documents(cluster):
     assert any("ExternalMetricValue" in name for name in document["components"]["schemas"])
 
 
-def test_metric_request_says_that_a_source_is_needed(cluster):
-    kubectl = cluster.kubectl("get", "--raw", metric_path())
+@pytest.mark.parametrize(
+    "path", [metric_path(), custom_path("metrics")], ids=["external", "custom"]
+)
+def test_metric_request_says_that_a_source_is_needed(cluster, path):
+    kubectl = cluster.kubectl("get", "--raw", path)
 
     assert kubectl.returncode == 1
     assert "source" in kubectl.stderr

@@ -1,0 +1,1 @@
+"""custom.metrics.k8s.io, through the real API server."""
