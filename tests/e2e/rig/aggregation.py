@@ -16,6 +16,7 @@ class Aggregation(NamedTuple):
     aligner: str = "ALIGN_NONE"
     period: int = 0
     reducer: str = "REDUCE_NONE"
+    group_by: tuple = ()
 
 
 def _total(values):
@@ -92,11 +93,22 @@ def _reduce(points, descriptor, aggregation):
         raise ValueError(f"{aggregation.reducer} cannot be applied to {descriptor}")
     groups = defaultdict(lambda: defaultdict(list))
     for series, aligned in points.items():
-        project = {"project_id": series.resource_labels["project_id"]}
-        group = labelled_series(series.metric_type, series.resource_type, project)
+        group = _group(series, aggregation.group_by)
         for point in aligned:
             groups[group][point.time].append(point.value)
     return {
         group: [Point(at, combine(by_time[at])) for at in sorted(by_time, reverse=True)]
         for group, by_time in groups.items()
     }
+
+
+def _group(series, fields):
+    """A reduced series keeps only its project and the labels that it is grouped by."""
+    kept = {"resource": {"project_id": series.resource_labels["project_id"]}, "metric": {}}
+    for field in fields:
+        match field.split(".", 2):
+            case ["resource" | "metric" as owner, "labels", key]:
+                kept[owner][key] = series.field(field) or ""
+            case _:
+                raise ValueError(f"cannot group by {field}")
+    return labelled_series(series.metric_type, series.resource_type, **kept)

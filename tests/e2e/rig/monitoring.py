@@ -218,6 +218,7 @@ def _describe_call(request, context):
             asked.Aligner.Name(asked.per_series_aligner),
             asked.alignment_period.seconds,
             asked.Reducer.Name(asked.cross_series_reducer),
+            tuple(asked.group_by_fields),
         )
     return call
 
