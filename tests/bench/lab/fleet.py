@@ -1,4 +1,7 @@
-"""A made-up cluster: five-pod Deployments, of which the first have a GPU in each pod and an HPA."""
+"""A made-up cluster: five-pod Deployments, each behind a Service.
+
+The first have a GPU in each pod, and an HPA.
+"""
 
 import json
 import uuid
@@ -26,13 +29,17 @@ class Gpu(NamedTuple):
 
 
 class Fleet:
-    """Pods, GPUs, nodes and workloads go by number. Pod N holds GPU N, if there is one."""
+    """Pods, GPUs, nodes and workloads go by number. Pod N holds GPU N, if there is one.
 
-    def __init__(self, gpus, pods=None, pods_per_namespace=600):
+    With `pods_metric`, each HPA lists a Pods metric beside its External one.
+    """
+
+    def __init__(self, gpus, pods=None, pods_per_namespace=600, pods_metric=False):
         self.gpus, self.pods = gpus, pods or gpus
         self.nodes = -(-gpus // GPUS_PER_NODE)
         self.replaced = Counter()  # How often each pod has given way to one with a new name.
         self._pods_per_namespace = pods_per_namespace
+        self._pods_metric = pods_metric
 
     def namespace(self, pod):
         return f"team-{pod // self._pods_per_namespace}"
@@ -71,9 +78,16 @@ class Fleet:
     def deployment_json(self, number):
         return self._in_namespace(self._deployment(number), number)
 
+    def service_json(self, number):
+        name = self.workload_name(number * REPLICAS)
+        return self._in_namespace(manifests.service(name, {"app": name}), number)
+
     def hpa_json(self, number):
         selector = {"deployment": self.workload_name(number * REPLICAS)}
         hpa = manifests.hpa(self._deployment(number), metric=METRIC, selector=selector)
+        if self._pods_metric:
+            other = manifests.hpa(self._deployment(number), metric=METRIC, metric_type="Pods")
+            hpa["spec"]["metrics"] += other["spec"]["metrics"]
         return self._in_namespace(hpa, number)
 
     def _deployment(self, number):

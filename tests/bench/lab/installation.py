@@ -12,7 +12,7 @@ from lab.sources import monitoring_config
 from lab.usage import new_folder
 from rig.adapter import Adapter
 from rig.loopback import HOST
-from rig.metrics import NODE_DUTY_CYCLE, metric_path
+from rig.metrics import NODE_DUTY_CYCLE, custom_path, metric_path
 from rig.waiting import at_least, equals, wait_for
 
 PATIENCE = 600  # Seconds.
@@ -86,6 +86,11 @@ class Installation(ExitStack):
         """What the HPA of that pod's Deployment asks."""
         selector = f"deployment={self.fleet.workload_name(pod)}{more_terms}"
         return metric_path(selector=selector, namespace=self.fleet.namespace(pod))
+
+    def pods_path(self, pod=REPLICAS):
+        """What that HPA asks for a Pods metric."""
+        labels = f"app={self.fleet.workload_name(pod)}"
+        return custom_path(namespace=self.fleet.namespace(pod), labels=labels)
 
     def get(self, path):
         return self.client.get(path, dict(HPA_HEADERS))

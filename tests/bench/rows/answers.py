@@ -5,12 +5,13 @@ import statistics
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
-from lab.fleet import Fleet
+from lab.fleet import DUTY_CYCLE, REPLICAS, Fleet
 from lab.installation import Installation, hpa_request
 from lab.nginx import nginx
 from lab.probe import connect, receive
 from lab.result import at_least, at_most
 from lab.usage import cpu_seconds, one_core
+from rig.asking import warnings
 from rig.loopback import HOST, Client, free_ports
 
 ROUNDS, REQUESTS, CONNECTIONS = 9, 8000, 16
@@ -94,10 +95,24 @@ def requests(directory):
 
 def answer_cost(directory):
     """Every pod, Deployment and HPA is in one namespace, which is the hardest case."""
-    fleets = [Fleet(gpus, pods_per_namespace=gpus) for gpus in [100, 10_000]]
+    fleets = [Fleet(gpus, pods_per_namespace=gpus, pods_metric=True) for gpus in [100, 10_000]]
     with Installation(directory, fleets[0]) as small, Installation(directory, fleets[1]) as large:
         sites = [site.add("cloud-monitoring", **POLLED_ONCE).start() for site in [small, large]]
         for name, terms in [("an HPA's request", ""), ("by=pod", ",by=pod")]:
             targets = [Target(it.pid, it.client, it.hpa_path(more_terms=terms)) for it in sites]
             few, many = in_turns(targets, REQUESTS // 4)
             yield at_most(many / few, 1.5, "times", f"{name}: {many:.0f} µs against {few:.0f}")
+        yield from pods_cost(*sites)
+
+
+def pods_cost(small, large):
+    for site in [small, large]:
+        reply = site.get(site.pods_path())
+        assert reply.values == [str(DUTY_CYCLE)] * REPLICAS, reply
+        assert "HPA" in warnings(reply), "not a bound answer"
+    asked = [(small, small.hpa_path()), (small, small.pods_path()), (large, large.pods_path())]
+    targets = [Target(site.pid, site.client, path) for site, path in asked]
+    external, few, many = in_turns(targets, REQUESTS // 4)
+    yield at_most(many / few, 1.5, "times", f"a Pods request: {many:.0f} µs against {few:.0f}")
+    detail = f"a Pods request: {few:.0f} µs against an External one's {external:.0f}"
+    yield at_most(few / external, 1.2, "times", detail)
