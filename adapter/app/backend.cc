@@ -5,11 +5,13 @@
 
 namespace usage_adapter {
 
-Backend::Backend(const Clock& clock, Config& config, const std::optional<ClusterAccess>& cluster)
+Backend::Backend(const Clock& clock, Config& config, const std::optional<ClusterAccess>& cluster,
+                 bool asks_once)
     : clock_(clock) {
   if (cluster) {
     api_ = std::make_unique<KubeClient>(clock, *cluster);
     watcher_ = std::make_unique<ClusterWatcher>(clock, *api_, config.watch);
+    statuses_ = std::make_unique<StatusBoard>(clock, /*waits=*/asks_once);
   }
   std::vector<const Published<SourceSnapshot>*> snapshots;
   for (ConfiguredSource& source : std::exchange(config.sources, {})) {
@@ -22,7 +24,8 @@ Backend::Backend(const Clock& clock, Config& config, const std::optional<Cluster
                                                  std::bind_front(&GoogleFetcher::Fetch, fetcher));
   }
   router_ = std::make_unique<Router>(clock, config.query, std::move(snapshots),
-                                     watcher_ ? &watcher_->view() : nullptr, pass_through_.get());
+                                     watcher_ ? &watcher_->view() : nullptr, pass_through_.get(),
+                                     statuses_.get());
 }
 
 void Backend::Start(Recorder* recorder) {

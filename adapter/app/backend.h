@@ -9,6 +9,7 @@
 #include "kube/client/kube_client.h"
 #include "passthrough/query_cache.h"
 #include "router/router.h"
+#include "router/status_board.h"
 #include "sources/poller/poller.h"
 
 namespace usage_adapter {
@@ -17,7 +18,8 @@ namespace usage_adapter {
 class Backend {
  public:
   // Takes the sources out of `config`. Nothing is contacted yet.
-  Backend(const Clock& clock, Config& config, const std::optional<ClusterAccess>& cluster);
+  Backend(const Clock& clock, Config& config, const std::optional<ClusterAccess>& cluster,
+          bool asks_once = true);
 
   // Follows the cluster and polls the sources from now on. With a `recorder`, which must outlive
   // the backend, polls are kept and totals carried on.
@@ -31,6 +33,7 @@ class Backend {
   OwnMetrics& metrics() { return metrics_; }
   // Each is null where there is no cluster.
   KubeApi* api() { return api_.get(); }
+  StatusBoard* statuses() { return statuses_.get(); }
   std::shared_ptr<const ClusterView> cluster_view() const;
 
  private:
@@ -41,6 +44,7 @@ class Backend {
   OwnMetrics metrics_;
   std::unique_ptr<KubeClient> api_;
   std::unique_ptr<ClusterWatcher> watcher_;
+  std::unique_ptr<StatusBoard> statuses_;
   std::unique_ptr<Router> router_;
   // Last, since their threads use the rest.
   std::list<Poller> pollers_;

@@ -27,7 +27,8 @@ std::unique_ptr<MetricsApi> MakeApi(const Router& router, AccessControl* access,
   return std::make_unique<MetricsApi>(
       router, access, std::array{ExternalMetricsGroup(), CustomMetricsGroup()},
       left_to_another ? std::map<std::string, std::string>()
-                      : OpenApiDocuments(router.catalogue(), Version()));
+                      : OpenApiDocuments(router.catalogue(), Version()),
+      !left_to_another);
 }
 
 // A new install's RBAC may be a moment behind its pods, and another replica may be writing.
@@ -52,16 +53,19 @@ Server::Server(const Clock& clock, Config config, const std::optional<ClusterAcc
     : clock_(clock),
       config_(std::move(config)),
       recorder_(config_.history ? std::make_unique<Recorder>(clock, *config_.history) : nullptr),
-      backend_(clock, config_, cluster),
+      backend_(clock, config_, cluster, /*asks_once=*/false),
       access_(AccessThrough(backend_.api(), clock, config_)),
 
-      ops_([this] { return Readiness(); }, [this] { return RenderMetrics(); }) {}
+      ops_(std::make_unique<OpsApi>([this] { return Readiness(); },
+                                    [this] { return RenderMetrics(); })) {}
 
 Server::~Server() {
   // Requests reach `access_`, whose workers in turn reach `api_`.
   scaler_server_.reset();
   api_server_.reset();
   ops_server_.reset();
+  ops_.reset();
+  monitor_.reset();
   registrar_.reset();
   access_.reset();
 }
@@ -113,6 +117,11 @@ absl::Status Server::Listen(const ListenOptions& options) {
     registrar_ = std::make_unique<Registrar>(clock_, *backend_.api(), *options.registration,
                                              certificate_, [this] { return Readiness().ok(); });
   }
+  if (StatusBoard* board = backend_.statuses()) {
+    monitor_ = std::make_unique<Monitor>(
+        clock_, *backend_.api(), backend_.router(), *board,
+        std::bind_front(&Server::FindClientele, this, options.keda.port.has_value()));
+  }
   if (options.port) {
     api_ = MakeApi(backend_.router(), access_.get(), options.registration);
     ASSIGN_OR_RETURN(api_server_,
@@ -129,14 +138,12 @@ absl::Status Server::Listen(const ListenOptions& options) {
     LogInfo("API listening on {}", api_server_->Url());
   }
   if (options.ops_port) {
-    const auto handler = [this](const HttpRequest& request, const Responder& respond) {
-      respond(ops_.Handle(request));
-    };
-    ASSIGN_OR_RETURN(ops_server_, HttpServer::Start({.address = options.ops_address,
-                                                     .port = *options.ops_port,
-                                                     .limits = config_.http,
-                                                     .handler = handler,
-                                                     .refusal = TextResponse}));
+    ASSIGN_OR_RETURN(ops_server_,
+                     HttpServer::Start({.address = options.ops_address,
+                                        .port = *options.ops_port,
+                                        .limits = config_.http,
+                                        .handler = std::bind_front(&OpsApi::Handle, ops_.get()),
+                                        .refusal = TextResponse}));
     LogInfo("ops listening on {}", ops_server_->Url());
   }
   backend_.Start(recorder_.get());
@@ -144,8 +151,13 @@ absl::Status Server::Listen(const ListenOptions& options) {
   return absl::OkStatus();
 }
 
+// Another adapter's HPAs are none of our business, and would all seem refused.
+Clientele Server::FindClientele(bool keda) const {
+  return {registrar_ ? *registrar_->held() : access_->Routed(), keda};
+}
+
 void Server::HandleApiRequest(const HttpRequest& request, Responder respond) {
-  if (std::optional<HttpResponse> probe = ops_.Probe(request)) {
+  if (std::optional<HttpResponse> probe = ops_->Probe(request)) {
     respond(*std::move(probe));
     return;
   }
@@ -183,6 +195,8 @@ std::string Server::RenderMetrics() {
                           "Always 1; the label has the version.",
                           1,
                           {{"version", std::string(Version())}}});
+  if (monitor_)
+    std::ranges::move(monitor_->Observe(config_.export_usage), std::back_inserter(observations));
   if (recorder_) {
     observations.push_back({"history_write_errors_total", "Polls that the history did not get.",
                             static_cast<double>(recorder_->errors())});

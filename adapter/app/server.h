@@ -21,6 +21,7 @@
 #include "kube/client/kube_api.h"
 #include "kube/registration/api_service.h"
 #include "kube/registration/registrar.h"
+#include "on_call/monitor.h"
 #include "tls/serving_certificate.h"
 
 namespace usage_adapter {
@@ -74,6 +75,7 @@ class Server {
 
  private:
   absl::Status ListenForKeda(const ListenOptions& options);
+  Clientele FindClientele(bool keda) const;
   absl::Status Readiness();
   std::string RenderMetrics();
   void HandleApiRequest(const HttpRequest& request, Responder respond);
@@ -85,12 +87,14 @@ class Server {
   Backend backend_;
   std::unique_ptr<AccessControl> access_;
   std::unique_ptr<MetricsApi> api_;
-  OpsApi ops_;
+  std::unique_ptr<OpsApi> ops_;
   ServingCertificate certificate_;
   std::atomic<bool> synced_ = false;
   std::atomic<bool> stopping_ = false;
   std::jthread certificate_reloader_;
   std::unique_ptr<Registrar> registrar_;
+  // Null where there is no cluster.
+  std::unique_ptr<Monitor> monitor_;
   std::unique_ptr<HttpServer> ops_server_;
   std::unique_ptr<HttpServer> api_server_;
   std::unique_ptr<ScalerServer> scaler_server_;

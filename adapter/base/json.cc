@@ -99,4 +99,10 @@ void AppendJsonString(std::string& json, std::string_view text) {
   }
 }
 
+std::string AsUtf8(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; }))
+    return std::string(text);
+  return nlohmann::json::parse(DumpJson(text)).get<std::string>();
+}
+
 }  // namespace usage_adapter

@@ -93,6 +93,9 @@ class JsonDocument {
 // Bytes that are not UTF-8 become U+FFFD instead of an exception.
 std::string DumpJson(const nlohmann::json& value);
 
+// The same for plain text.
+std::string AsUtf8(std::string_view text);
+
 // For the few documents that are written at every request, where building a tree would take most of
 // its time.
 void AppendJsonString(std::string& json, std::string_view text);

@@ -11,20 +11,22 @@
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
+#include "base/json.h"
+
 namespace usage_adapter {
 namespace {
 
 absl::string_view ToAbsl(std::string_view text) { return {text.data(), text.size()}; }
 
-// The size of a C1 control or a change of writing direction, which terminals obey too; else 0.
+// The size of a C1 control, a line separator, a change of writing direction or a noncharacter,
+// which terminals obey and YAML refuses; else 0.
 size_t WideControlAt(std::string_view text) {
-  if (!text.starts_with('\xC2') && !text.starts_with('\xE2')) return 0;
   const auto within = [&](std::string_view first, std::string_view last) {
     const std::string_view start = text.substr(0, first.size());
     return start >= first && start <= last ? first.size() : 0;
   };
-  return within("\xC2\x80", "\xC2\x9F") + within("\xE2\x80\xAA", "\xE2\x80\xAE") +
-         within("\xE2\x81\xA6", "\xE2\x81\xA9");
+  return within("\xC2\x80", "\xC2\x9F") + within("\xE2\x80\xA8", "\xE2\x80\xAE") +
+         within("\xEF\xBF\xBE", "\xEF\xBF\xBF") + within("\xE2\x81\xA6", "\xE2\x81\xA9");
 }
 
 size_t CharactersIn(std::string_view text) {
@@ -89,7 +91,7 @@ std::string ListSome(std::vector<std::string> words) {
 
 std::string Excerpt(std::string_view text, size_t most) {
   text = Trim(text);
-  std::string line(text.substr(0, most));
+  std::string line = AsUtf8(text.substr(0, most));
   for (size_t i = 0; i < line.size(); ++i) {
     if (line[i] >= ' ' && line[i] <= '~') continue;
     if (absl::ascii_iscntrl(static_cast<unsigned char>(line[i]))) {

@@ -1,16 +1,19 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "base/time.h"
 #include "check/cluster_rules.h"
 #include "http/client/http_client.h"
-#include "kube/watch/decode.h"
-#include "kube/watch/scale_reader.h"
 #include "model/catalogue.h"
 
 namespace usage_adapter {
 
 namespace {
+
+constexpr absl::Duration kTimeout = absl::Seconds(30);
+
+std::string ScopeOf(const std::string& namespace_name) {
+  return namespace_name.empty() ? "" : "/namespaces/" + UrlEscape(namespace_name);
+}
 
 std::string PathOf(const MetricRequest& request) {
   const Subject& subject = request.subject;
@@ -34,17 +37,30 @@ std::string PathOf(const MetricRequest& request) {
 
 }  // namespace
 
+bool ListsOurMetrics(const JsonDocument& discovery) {
+  return std::ranges::any_of(discovery["resources"].Items(), [](Json resource) {
+    return resource["kind"].String() == "NodeGpuDutyCycle" ||
+           resource["name"].String() == "nodes/node_gpu_duty_cycle";
+  });
+}
+
 absl::StatusOr<JsonDocument> ClusterReader::Get(const std::string& path) const {
-  return api_.Get(path, {}, absl::Seconds(30), {});
+  return api_.Get(path, {}, kTimeout, {});
 }
 
 absl::StatusOr<ManifestFile> ClusterReader::List(const std::string& group_version,
                                                  const std::string& plural,
                                                  const std::string& namespace_name) const {
-  const std::string scope =
-      namespace_name.empty() ? "" : "/namespaces/" + UrlEscape(namespace_name);
-  ASSIGN_OR_RETURN(const JsonDocument list,
-                   Get(fmt::format("/apis/{}{}/{}", group_version, scope, plural)));
+  JsonFields keep;
+  // These leave out managedFields and the status, which are most of a list.
+  for (const char* field :
+       {"apiVersion", "kind", "items.apiVersion", "items.kind", "items.spec", "items.metadata.name",
+        "items.metadata.namespace", "items.metadata.labels", "items.metadata.annotations",
+        "items.metadata.ownerReferences", "items.metadata.finalizers"})
+    keep.Add(field);
+  ASSIGN_OR_RETURN(const JsonDocument list, api_.Get(fmt::format("/apis/{}{}/{}", group_version,
+                                                                 ScopeOf(namespace_name), plural),
+                                                     keep, kTimeout, {}));
   return ReadManifests(list.ToString(), "the API server's list");
 }
 
@@ -54,25 +70,40 @@ absl::StatusOr<std::vector<Manifest>> ClusterReader::Hpas(const std::string& nam
   return std::move(file.hpas);
 }
 
-absl::StatusOr<std::vector<Manifest>> ClusterReader::ScaledObjects(
-    const std::string& namespace_name) const {
+absl::StatusOr<std::vector<Manifest>> ClusterReader::Scaled(
+    const std::string& plural, const std::string& namespace_name) const {
   // RBAC answers before the API server says that there is no such resource, but not for discovery.
-  RETURN_IF_ERROR(Get("/apis/keda.sh/v1alpha1").status());
-  ASSIGN_OR_RETURN(ManifestFile file, List("keda.sh/v1alpha1", "scaledobjects", namespace_name));
-  return std::move(file.scaled_objects);
+  ASSIGN_OR_RETURN(const JsonDocument discovery, Get("/apis/keda.sh/v1alpha1"));
+  const auto is_it = [&](Json resource) { return resource["name"].String() == plural; };
+  if (std::ranges::none_of(discovery["resources"].Items(), is_it))
+    return NotFound("there are no {}", plural);
+  ASSIGN_OR_RETURN(ManifestFile file, List("keda.sh/v1alpha1", plural, namespace_name));
+  return std::move(file.scaled);
 }
 
-absl::StatusOr<std::vector<Pod>> ClusterReader::PodsOf(const std::string& namespace_name,
-                                                       const WorkloadRef& workload,
-                                                       const Moment& now) const {
-  ASSIGN_OR_RETURN(const Scale scale, ScaleReader(api_).Read(namespace_name, workload, {}));
-  ASSIGN_OR_RETURN(const JsonDocument list,
-                   Get(fmt::format("/api/v1/namespaces/{}/pods?labelSelector={}", namespace_name,
-                                   UrlEscape(scale.selector.ToString()))));
-  std::vector<Pod> pods;
-  for (const Json object : list["items"].Items()) pods.push_back(DecodePod(object, now));
-  std::erase_if(pods, [&](const Pod& pod) { return !pod.IsLive() || scale.spec_replicas == 0; });
-  return pods;
+absl::StatusOr<ApiGroup> ClusterReader::FindAdapter() const {
+  absl::Status unreachable;
+  for (const ApiGroup& group : {kExternalMetrics, kCustomMetrics}) {
+    const absl::StatusOr<JsonDocument> discovery = Get("/apis/" + group.GroupVersion());
+    if (discovery.ok() && ListsOurMetrics(*discovery)) return group;
+    if (!absl::IsNotFound(discovery.status()))
+      unreachable.Update(WithContext(group.name, discovery.status()));
+  }
+  RETURN_IF_ERROR(unreachable);
+  return NotFound(
+      "usage-adapter holds neither metrics API group here, so it cannot be asked. Beside KEDA, "
+      "install its chart with apiService.custom=true");
+}
+
+absl::StatusOr<JsonDocument> ClusterReader::Statuses(const ApiGroup& group,
+                                                     const std::string& namespace_name,
+                                                     const std::string& selector,
+                                                     bool explain) const {
+  absl::StatusOr<JsonDocument> reply = Get(
+      fmt::format("/apis/{}{}/{}?labelSelector={}{}", group.GroupVersion(), ScopeOf(namespace_name),
+                  kHpaStatus.name, UrlEscape(selector), explain ? "&explain=true" : ""));
+  if (reply.ok()) return reply;
+  return InServersWords(reply.status());
 }
 
 absl::StatusOr<JsonDocument> ClusterReader::ReadMetric(const MetricRequest& request,

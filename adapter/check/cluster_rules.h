@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -23,6 +25,8 @@ struct Permission {
   std::string subresource{};
 };
 
+bool ListsOurMetrics(const JsonDocument& discovery);
+
 // What the doctor asks of the API server. It changes nothing there.
 class ClusterReader {
  public:
@@ -32,11 +36,15 @@ class ClusterReader {
 
   // An empty namespace means all.
   absl::StatusOr<std::vector<Manifest>> Hpas(const std::string& namespace_name) const;
-  // NotFound where KEDA is not installed.
-  absl::StatusOr<std::vector<Manifest>> ScaledObjects(const std::string& namespace_name) const;
-  // Its live pods. NotFound if the workload does not exist.
-  absl::StatusOr<std::vector<Pod>> PodsOf(const std::string& namespace_name,
-                                          const WorkloadRef& workload, const Moment& now) const;
+  // KEDA's `scaledobjects` or `scaledjobs`. NotFound where it is not installed.
+  absl::StatusOr<std::vector<Manifest>> Scaled(const std::string& plural,
+                                               const std::string& namespace_name) const;
+  // A group for which a usage-adapter answers.
+  absl::StatusOr<ApiGroup> FindAdapter() const;
+  // What the running adapter says of its HPAs.
+  absl::StatusOr<JsonDocument> Statuses(const ApiGroup& group, const std::string& namespace_name,
+                                        const std::string& selector = "",
+                                        bool explain = false) const;
   // Through the APIService, as an HPA asks. An error has the adapter's words alone.
   absl::StatusOr<JsonDocument> ReadMetric(const MetricRequest& request, bool explain = false) const;
   absl::StatusOr<JsonDocument> Get(const std::string& path) const;
@@ -57,23 +65,28 @@ Install CheckInstall(const ClusterReader& cluster, Diagnosis& diagnosis);
 // Finds an HPA that asks for our metrics in a group that another holds, or nobody.
 void CheckReachesAdapter(const CheckedHpa& checked, const Install& install, Diagnosis& diagnosis);
 
+// All that is known of the cluster, which is read once for all its HPAs.
 struct WorkloadContext {
   Moment now{};
   // How long a pod may be Pending, or Ready without a sample.
   absl::Duration grace{};
-  Install install{};
+  // Null if it could not be read.
+  std::shared_ptr<const ClusterView> view{};
+  // The labels of each item of hpa_status, by HPA.
+  std::multimap<ObjectKey, Json> statuses{};
 };
 
-// What only the cluster shows of an HPA: its workload, its pods, and the answer that it gets.
-void CheckWorkload(const ClusterReader& cluster, const CheckedHpa& checked,
-                   const WorkloadContext& context, Diagnosis& diagnosis);
+// What only the cluster shows of an HPA: its workload, its pods, and the state that it is in.
+void CheckWorkload(const CheckedHpa& checked, const WorkloadContext& context, Diagnosis& diagnosis);
 
 // These two check each source's reachability, credentials and freshness.
 
 // From sources that have just been polled.
 void CheckPolledSources(const World& world, Diagnosis& diagnosis);
 
-// From what the running adapter says, for someone who does not have its config.
-void CheckServedSources(const ClusterReader& cluster, const Install& install, Diagnosis& diagnosis);
+// From what the running adapter says, for someone who does not have its config. An error if it will
+// not say.
+absl::Status CheckServedSources(const ClusterReader& cluster, const Install& install,
+                                Diagnosis& diagnosis);
 
 }  // namespace usage_adapter

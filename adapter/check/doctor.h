@@ -10,12 +10,13 @@
 #include "check/finding.h"
 #include "hpa/hpa.h"
 #include "kube/client/kube_api.h"
+#include "os/clock.h"
 #include "snapshots/world.h"
 
 namespace usage_adapter {
 
-// Adds what is wrong with the HPAs and ScaledObjects in a file's text. An error means that it
-// cannot be read at all. `options` are absent without a config.
+// Adds what is wrong with the HPAs, ScaledObjects and ScaledJobs in a file's text. An error means
+// that it cannot be read at all. `options` are absent without a config.
 absl::Status DiagnoseFile(const std::string& text, const std::string& path,
                           const std::optional<AnswerOptions>& options, Diagnosis& diagnosis);
 
@@ -24,7 +25,7 @@ struct ClusterCheckOptions {
   bool hpas = true;
   // Empty for all.
   std::string namespace_name{};
-  Moment now{};
+
   absl::Duration grace{};
   // Absent without a config.
   std::optional<AnswerOptions> query{};
@@ -33,7 +34,7 @@ struct ClusterCheckOptions {
 };
 
 // An error means that the cluster cannot be asked.
-absl::Status DiagnoseCluster(KubeApi& api, const ClusterCheckOptions& options,
+absl::Status DiagnoseCluster(const Clock& clock, KubeApi& api, const ClusterCheckOptions& options,
                              Diagnosis& diagnosis);
 
 }  // namespace usage_adapter

@@ -1,6 +1,7 @@
 #include "check/finding.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -38,6 +39,26 @@ void Diagnosis::Add(const std::string& subject, Finding finding) {
   findings.push_back(std::move(finding));
 }
 
+void Diagnosis::NoteUnchecked(std::string_view what, const absl::Status& why) {
+  if (why.ok()) return;
+  ++unchecked;
+  notes.push_back(fmt::format("{} not checked: {}.", what, MessageOf(why)));
+}
+
+std::string Diagnosis::Summary() const {
+  if (checked_nothing) return "Nothing could be checked.";
+  std::string checked = Counted(hpas_checked, "HPA");
+  if (scaled_objects_checked > 0)
+    checked += (scaled_jobs_checked > 0 ? ", " : " and ") +
+               Counted(scaled_objects_checked, "ScaledObject");
+  if (scaled_jobs_checked > 0) checked += " and " + Counted(scaled_jobs_checked, "ScaledJob");
+  return fmt::format(
+      "{} found{}; {} checked.",
+      findings.empty() ? "No problems" : Counted(findings.size(), "problem"),
+      unchecked == 0 ? "" : fmt::format(", but {} went unchecked", Counted(unchecked, "part")),
+      checked);
+}
+
 bool Diagnosis::HasErrors() const {
   return std::ranges::count(findings, Finding::Severity::kError, &Finding::severity) > 0;
 }
@@ -45,23 +66,19 @@ bool Diagnosis::HasErrors() const {
 std::string Diagnosis::ToText() const {
   std::string text = MetricsText(metrics);
   std::vector<std::string> manifests;
+  std::set<std::string_view> printed;
   for (const Finding& finding : findings) {
     text += Wrap(fmt::format("{} ({}): {}", NameOf(finding.severity), finding.id, finding.subject),
                  "# ");
     text += Wrap("Problem: " + finding.problem, "#   ") + Wrap("Effect: " + finding.effect, "#   ");
     // On one line, so that a command can be copied.
     text += "#   Fix: " + Excerpt(finding.fix, 2000) + "\n#\n";
-    if (!finding.manifest.empty() && std::ranges::count(manifests, finding.manifest) == 0) {
+    if (!finding.manifest.empty() && printed.insert(finding.manifest).second) {
       manifests.push_back(finding.manifest);
     }
   }
   for (const std::string& note : notes) text += Wrap("Note: " + note, "# ");
-  text += fmt::format(
-      "# {} found; {}{} checked.{}\n",
-      findings.empty() ? "No problems" : Counted(findings.size(), "problem"),
-      Counted(hpas_checked, "HPA"),
-      scaled_objects_checked == 0 ? "" : " and " + Counted(scaled_objects_checked, "ScaledObject"),
-      manifests.empty() ? "" : " Corrected:");
+  text += fmt::format("# {}{}\n", Summary(), manifests.empty() ? "" : " Corrected:");
   for (const std::string& manifest : manifests) text += "---\n" + manifest;
   return text;
 }
@@ -71,6 +88,8 @@ std::string Diagnosis::ToJson() const {
                          {"notes", notes},
                          {"hpasChecked", hpas_checked},
                          {"scaledObjectsChecked", scaled_objects_checked},
+                         {"scaledJobsChecked", scaled_jobs_checked},
+                         {"unchecked", unchecked},
                          {"metrics", nlohmann::json::array()}};
   for (const ListedMetric& one : metrics) {
     json["metrics"].push_back({{"namespace", one.namespace_name},

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "base/status.h"
 
 namespace usage_adapter {
 
@@ -39,18 +42,26 @@ struct ListedMetric {
 
 struct Diagnosis {
   void Add(const std::string& subject, Finding finding);
+  void NoteUnchecked(std::string_view what, const absl::Status& why);
   bool HasErrors() const;
+  // As in "2 problems found; 5 HPAs checked."
+  std::string Summary() const;
 
   // Valid YAML: the findings are comments, and corrected HPAs the documents.
   std::string ToText() const;
   std::string ToJson() const;
 
   std::vector<Finding> findings{};
-  // What could not be checked, and why.
+  // Among them, what could not be checked, and why.
   std::vector<std::string> notes{};
   std::vector<ListedMetric> metrics{};
   size_t hpas_checked = 0;
   size_t scaled_objects_checked = 0;
+  size_t scaled_jobs_checked = 0;
+  // How many of the notes are of something that could not be read.
+  size_t unchecked = 0;
+  // Not one of the things that it was asked to check could be.
+  bool checked_nothing = false;
 };
 
 }  // namespace usage_adapter

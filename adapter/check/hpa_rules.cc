@@ -11,10 +11,6 @@
 namespace usage_adapter {
 namespace {
 
-size_t EditsTo(std::string_view name, const Metric* metric) {
-  return EditDistance(Lowercase(name.substr(0, 200)), metric->name);
-}
-
 std::string FixForUnserved(const HpaMetric& listed, const Metric& nearest) {
   const std::string& name = listed.name;
   if (const auto of_pods = Catalogue().Find(name, Subject::EachPod({})); of_pods.ok())
@@ -57,7 +53,7 @@ const Metric* CheckName(MetricSource source, const std::string& namespace_name,
   }
   if (context.is_served({namespace_name, name, listed.selector.ToString(), listed.subject()}))
     return nullptr;
-  const Metric& nearest = NearestMetric(name, catalogue);
+  const Metric& nearest = catalogue.Nearest(name);
   const std::string problem = fmt::format("usage-adapter has no metric \"{}\".", name);
   if (IsMisspellingOf(name, nearest)) {
     source.fields["metric"]["name"] = nearest.name;
@@ -88,7 +84,6 @@ bool IsAnothers(const HpaMetric& listed, const HpaContext& context) {
 std::optional<HpaRequest> CheckMetric(MetricSource source, const std::string& namespace_name,
                                       const Hpa& hpa, const HpaContext& context,
                                       std::vector<Finding>& findings) {
-  const size_t before = findings.size();
   const Metric* metric = CheckName(source, namespace_name, context, findings);
   std::optional<HpaRequest> asked = CheckSelector(source, namespace_name, context, findings);
   CheckTarget(source, metric, hpa.scale_up.tolerance, findings);
@@ -96,12 +91,10 @@ std::optional<HpaRequest> CheckMetric(MetricSource source, const std::string& na
   CheckAnswerShape(source, *asked, findings);
   CheckFollowsLoad(*metric, findings);
   asked->listed = source.Model();
-  asked->sound = std::ranges::count(std::span(findings).subspan(before), Finding::Severity::kError,
-                                    &Finding::severity) == 0;
   // A custom resource may well own a Deployment.
   if (asked->IsOwn() && hpa.target.IsWatched() && !CouldSelect(asked->plan, hpa.target)) {
     findings.push_back(OtherWorkloadFinding(*asked));
-    asked->bound = asked->sound = false;
+    asked->bound = false;
     // Under AverageValue that is an error, whose only cure is to select its own pods.
     asked->watches_others = asked->listed.type == TargetType::kValue;
   }
@@ -129,9 +122,9 @@ void CheckCanWake(const CheckedHpa& checked, std::vector<Finding>& findings) {
 }
 
 // A file's bound requests and their HPAs, by namespace, metric, selector and object.
-using Asker = std::pair<const CheckedHpa*, const HpaRequest*>;
+using FileAsker = std::pair<const CheckedHpa*, const HpaRequest*>;
 using Askers = std::map<std::tuple<std::string, std::string, Selector, MetricType, WorkloadRef>,
-                        std::vector<Asker>>;
+                        std::vector<FileAsker>>;
 
 Askers::key_type KeyOf(const CheckedHpa& checked, const HpaRequest& asked) {
   // A Pods request has its workload's selector.
@@ -145,7 +138,7 @@ void CheckClashes(CheckedHpa& checked, const Askers& askers, std::vector<Finding
   for (const HpaRequest& asked : checked.requests) {
     const auto same = askers.find(KeyOf(checked, asked));
     if (same == askers.end() || !(asked.bound || asked.watches_others)) continue;
-    const auto clash = std::ranges::find_if(same->second, [&](const Asker& theirs) {
+    const auto clash = std::ranges::find_if(same->second, [&](const FileAsker& theirs) {
       return theirs.first != &checked &&
              (asked.watches_others || Clash(*asked.plan.metric, {&checked.hpa, &asked.listed},
                                             {&theirs.first->hpa, &theirs.second->listed}));
@@ -168,23 +161,12 @@ void CheckClashes(CheckedHpa& checked, const Askers& askers, std::vector<Finding
 
 }  // namespace
 
-bool IsConfigurable(std::string_view name) {
-  return name.starts_with("custom_") || name.find('|') != std::string_view::npos;
-}
-
-const Metric& NearestMetric(std::string_view name, const Catalogue& catalogue) {
-  return *std::ranges::min(catalogue.Listed(), {}, std::bind_front(EditsTo, name));
-}
-
-bool IsMisspellingOf(std::string_view name, const Metric& metric) {
-  const std::string lower = Lowercase(name);
-  // Its target would be in the wrong unit.
-  const bool other_unit =
-      lower.ends_with("_gb") || lower.ends_with("_gib") || lower.ends_with("_kb");
-  return !other_unit && EditsTo(name, &metric) <= 3;
-}
-
 void CheckFollowsLoad(const Metric& metric, std::vector<Finding>& findings) {
+  if (const absl::Status scalable = CheckScalable(metric); !scalable.ok()) {
+    findings.push_back({"unserved-metric", fmt::format("{}.", MessageOf(scalable)),
+                        "It would add up other HPAs' counts.",
+                        "use a metric of the load, such as gpu_duty_cycle"});
+  }
   if (metric.follows_load) return;
   findings.push_back(
       {"memory-metric", fmt::format("the HPA scales on {}.", metric.name),
@@ -222,11 +204,6 @@ CheckedHpa CheckHpa(const Manifest& written, const HpaContext& context, Diagnosi
   const std::string namespace_name = TextAt(written, "metadata.namespace");
   CheckedHpa checked{SubjectOf("HPA", written, context),
                      namespace_name.empty() ? "default" : namespace_name};
-  // Version 1 scales on CPU alone, and is still served.
-  if (TextAt(written, "apiVersion") == "autoscaling/v1" && At(written, "spec.metrics").is_null()) {
-    return checked;
-  }
-
   Manifest hpa = written;
   std::vector<Finding> findings;
   CheckSchema(hpa, findings);
@@ -250,6 +227,7 @@ CheckedHpa CheckHpa(const Manifest& written, const HpaContext& context, Diagnosi
   }
   CheckCanWake(checked, findings);
   checked.corrected = hpa;
+  checked.faulty = std::ranges::count(findings, Finding::Severity::kError, &Finding::severity) > 0;
   const std::string correction = findings.empty() || hpa == written ? "" : ToApplicableYaml(hpa);
   for (Finding& finding : findings) {
     finding.manifest = correction;

@@ -17,7 +17,10 @@ std::string SubjectOf(const ApiGroup& version) { return "APIService " + version.
 
 std::vector<Permission> AdapterNeeds() {
   std::vector<Permission> needs = {{"create", "authentication.k8s.io", "tokenreviews"},
-                                   {"create", "authorization.k8s.io", "subjectaccessreviews"}};
+                                   {"create", "authorization.k8s.io", "subjectaccessreviews"},
+                                   {"get", "", "events"},
+                                   {"create", "", "events"},
+                                   {"patch", "", "events"}};
   for (const char* verb : {"list", "watch"}) {
     needs.insert(needs.end(),
                  {{verb, "", "pods"},
@@ -54,8 +57,7 @@ absl::Status CheckAdapterRbac(const ClusterReader& cluster, const ServiceRef& se
   diagnosis.Add(
       user,
       {"adapter-rbac", fmt::format("the adapter may not {}.", Join(lacking)),
-       "It cannot follow the cluster or admit callers, so it answers with errors or never becomes "
-       "ready.",
+       "It may answer with errors, never become ready, or write no Events on HPAs in trouble.",
        "restore its ClusterRole and binding, with helm upgrade or kubectl apply -k manifests/"});
   return absl::OkStatus();
 }
@@ -88,13 +90,6 @@ absl::Status CheckHpaRbac(const ClusterReader& cluster, const ApiGroup& group,
                      kind, need.verb, name, user)});
   }
   return absl::OkStatus();
-}
-
-bool ListsOurMetrics(const JsonDocument& discovery) {
-  return std::ranges::any_of(discovery["resources"].Items(), [](Json resource) {
-    return resource["kind"].String() == "NodeGpuDutyCycle" ||
-           resource["name"].String() == "nodes/node_gpu_duty_cycle";
-  });
 }
 
 // A registered version of a group, and what its discovery says.
@@ -167,11 +162,6 @@ bool CheckOurApiService(const ClusterReader& cluster, const Registered& ours,
   return false;
 }
 
-void NoteUnchecked(std::string_view what, const absl::Status& failure, Diagnosis& diagnosis) {
-  if (failure.ok()) return;
-  diagnosis.notes.push_back(fmt::format("{} was not checked: {}.", what, MessageOf(failure)));
-}
-
 // Every version of one group.
 class GroupCheck {
  public:
@@ -193,13 +183,14 @@ class GroupCheck {
     return ours_.empty() || !unread_.ok() ? nullptr : &ours_.front().object.service;
   }
   bool IsOurs() const { return !ours_.empty(); }
+  bool IsRead() const { return unread_.ok(); }
 
   // A group that is not `needed` may be another's, or nobody's.
   GroupHolder Run(bool needed, Diagnosis& diagnosis) const {
     GroupHolder holder{
         .exists = IsOurs() || !others_.empty(), .ours = IsOurs(), .answers = IsOurs()};
     if (!unread_.ok()) {
-      if (needed || IsOurs()) NoteUnchecked("The " + SubjectOf(group_), unread_, diagnosis);
+      if (needed || IsOurs()) diagnosis.NoteUnchecked("The " + SubjectOf(group_) + " was", unread_);
       return holder;
     }
     if (IsOurs()) {
@@ -207,8 +198,8 @@ class GroupCheck {
       holder.answers = CheckOurApiService(cluster_, ours_.front(), diagnosis);
       for (const Registered& other : others_)
         diagnosis.Add(SubjectOf(other.object.group), Split(other.object));
-      NoteUnchecked("The HPA controller's RBAC", CheckHpaRbac(cluster_, group_, diagnosis),
-                    diagnosis);
+      diagnosis.NoteUnchecked("The HPA controller's RBAC was",
+                              CheckHpaRbac(cluster_, group_, diagnosis));
     } else if (others_.empty()) {
       if (!needed) return holder;
       diagnosis.Add(SubjectOf(group_),
@@ -256,9 +247,11 @@ Install CheckInstall(const ClusterReader& cluster, Diagnosis& diagnosis) {
   const GroupCheck external(cluster, kExternalMetrics);
   const GroupCheck custom(cluster, kCustomMetrics);
   const Install install{external.Run(/*needed=*/!custom.IsOurs(), diagnosis),
-                        custom.Run(/*needed=*/false, diagnosis)};
+                        custom.Run(/*needed=*/false, diagnosis),
+                        external.IsRead() || custom.IsRead()};
   if (const ServiceRef* service = external.IsOurs() ? external.service() : custom.service()) {
-    NoteUnchecked("The adapter's RBAC", CheckAdapterRbac(cluster, *service, diagnosis), diagnosis);
+    diagnosis.NoteUnchecked("The adapter's RBAC was",
+                            CheckAdapterRbac(cluster, *service, diagnosis));
   }
   return install;
 }

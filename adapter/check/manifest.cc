@@ -1,5 +1,8 @@
 #include "check/manifest.h"
 
+#include <set>
+
+#include <absl/functional/function_ref.h>
 #include <absl/strings/ascii.h>
 #include <nlohmann/json.hpp>
 #include <yaml-cpp/yaml.h>
@@ -11,7 +14,8 @@
 namespace usage_adapter {
 namespace {
 
-constexpr const char* kHpaKind = "HorizontalPodAutoscaler";
+constexpr int kDeepest = 64;
+constexpr int kMostNodes = 20'000;
 
 // As kubectl reads a scalar that has no quotes. One that is no string, but would be written back
 // otherwise, such as 1.10 or yes, is kept as its bytes.
@@ -23,58 +27,144 @@ Manifest PlainScalar(const std::string& text) {
                               : Manifest::binary(std::vector<uint8_t>(text.begin(), text.end()));
 }
 
-// Aliases can make a small file endless, so `budget` counts down the nodes.
-// NOLINTNEXTLINE(misc-no-recursion): the budget bounds the depth too.
-Manifest FromYaml(const YAML::Node& node, int& budget, int depth = 0) {
-  if (--budget < 0 || depth > 64) {
-    throw YAML::Exception(node.Mark(), "the HPA is too large or too deep");
+using YamlMembers = std::vector<std::pair<YAML::Node, YAML::Node>>;
+
+// Converts one object. Aliases can make a small file endless, so it counts the nodes.
+class YamlConverter {
+ public:
+  explicit YamlConverter(std::vector<RepeatedKey>& repeated) : repeated_(repeated) {}
+
+  // NOLINTNEXTLINE(misc-no-recursion): the depth is bounded.
+  Manifest OfMembers(const YamlMembers& members, int depth = 0) {
+    Manifest converted = Manifest::object();
+    std::set<std::string> written;
+    for (const auto& [key, value] : members) {
+      if (!key.IsScalar())
+        throw YAML::Exception(key.Mark(),
+                              "this looks like a template; pipe helm template to check -f -");
+      Manifest member = Of(value, depth + 1);
+      if (key.Scalar() == "<<") {
+        Merge(member, converted);
+        continue;
+      }
+      if (!written.insert(key.Scalar()).second)
+        repeated_.push_back({key.Scalar(), key.Mark().line + 1});
+      converted[key.Scalar()] = std::move(member);
+    }
+    return converted;
   }
-  if (node.IsScalar()) {
-    return node.Tag() == "?" ? PlainScalar(node.Scalar()) : Manifest(node.Scalar());
+
+ private:
+  // NOLINTNEXTLINE(misc-no-recursion): the depth is bounded.
+  Manifest Of(const YAML::Node& node, int depth) {
+    if (++nodes_ > kMostNodes || depth > kDeepest)
+      throw YAML::Exception(node.Mark(), "the HPA is too large or too deep");
+    if (node.IsScalar())
+      return node.Tag() == "?" ? PlainScalar(node.Scalar()) : Manifest(node.Scalar());
+    if (node.IsMap()) return OfMembers({node.begin(), node.end()}, depth);
+    if (node.IsNull()) return nullptr;
+    Manifest converted = Manifest::array();
+    for (const YAML::Node& item : node) converted.push_back(Of(item, depth + 1));
+    return converted;
   }
-  if (node.IsNull()) return nullptr;
-  Manifest converted = node.IsMap() ? Manifest::object() : Manifest::array();
-  for (const auto& member : node) {
-    if (node.IsSequence()) {
-      converted.push_back(FromYaml(member, budget, depth + 1));
-    } else if (!member.first.IsScalar()) {
-      throw YAML::Exception(member.first.Mark(),
-                            "this looks like a template; pipe helm template to check -f -");
-    } else if (member.first.Scalar() != "<<") {
-      converted[member.first.Scalar()] = FromYaml(member.second, budget, depth + 1);
-    } else if (const Manifest merged = FromYaml(member.second, budget, depth + 1);
-               merged.is_object()) {
-      for (const auto& [key, value] : merged.items()) {
-        if (!converted.contains(key)) converted[key] = value;
+
+  // A merge key takes one map, or a list of them in which the first wins.
+  static void Merge(const Manifest& merged, Manifest& into) {
+    for (const Manifest& map : merged.is_array() ? merged : Manifest::array({merged})) {
+      if (!map.is_object()) continue;
+      for (const auto& [key, value] : map.items()) {
+        if (!into.contains(key)) into[key] = value;
       }
     }
   }
-  return converted;
+
+  std::vector<RepeatedKey>& repeated_;
+  int nodes_ = 0;
+};
+
+// In the API server's own lists, only the list has a version and a kind.
+struct Enclosing {
+  std::string api_version{};
+  std::string kind{};
+};
+
+Enclosing OfItemsIn(const std::string& api_version, const std::string& list_kind) {
+  const std::string kind = list_kind.substr(0, list_kind.size() - std::string_view("List").size());
+  return {kind.empty() ? "" : api_version, kind};
 }
 
-std::string ScalarIn(const YAML::Node& map, const char* key) {
-  return map.IsMap() && map[key] && map[key].IsScalar() ? map[key].Scalar() : "";
+// Keeps the object if it is of a kind that is checked, and only then has it made.
+void Keep(const std::string& api_version, const std::string& kind, const Enclosing& list,
+          absl::FunctionRef<Manifest()> make, ManifestFile& file) {
+  ++file.objects;
+  const bool bare = kind.empty() && !list.kind.empty();
+  const std::string_view meant =
+      bare ? MeantKind(list.api_version, list.kind) : MeantKind(api_version, kind);
+  if (meant.empty()) return;
+  Manifest object =
+      bare ? Manifest{{"apiVersion", list.api_version}, {"kind", list.kind}} : Manifest::object();
+  object.update(make());
+  (meant == kHpaKind ? file.hpas : file.scaled).push_back(std::move(object));
 }
 
-void Collect(const YAML::Node& document, std::string_view wanted, std::vector<Manifest>& found) {
-  const std::string kind = ScalarIn(document, "kind");
-  const auto add = [&](const YAML::Node& object) {
-    int budget = 20'000;
-    found.push_back(FromYaml(object, budget));
-  };
-  if (kind == wanted) add(document);
-  if (!kind.ends_with("List") || !document["items"]) return;
-  for (const YAML::Node& item : document["items"]) {
-    if (ScalarIn(item, "kind") == wanted) {
-      add(item);
-    } else if (kind.starts_with(wanted) && item.IsMap()) {
-      // In the API server's own lists, only the list has these.
-      add(item);
-      Manifest typed = {{"apiVersion", ScalarIn(document, "apiVersion")}, {"kind", wanted}};
-      typed.update(found.back());
-      found.back() = typed;
+// NOLINTNEXTLINE(misc-no-recursion): no manifest that was read is deep.
+void CollectJson(const Manifest& object, const Enclosing& list, ManifestFile& file) {
+  const std::string api_version = TextAt(object, "apiVersion");
+  const std::string kind = TextAt(object, "kind");
+  if (kind.ends_with("List")) {
+    for (const Manifest& item : At(object, "items"))
+      CollectJson(item, OfItemsIn(api_version, kind), file);
+  } else if (object.is_object()) {
+    Keep(api_version, kind, list, [&] { return object; }, file);
+  }
+}
+
+// Objects that were pasted together with no --- between them make one map with its keys repeated.
+std::vector<YamlMembers> ObjectsIn(const YAML::Node& map, ManifestFile& file) {
+  std::vector<YamlMembers> objects(1);
+  std::set<std::string> seen;
+  for (const auto& member : map) {
+    const std::string& key = member.first.Scalar();
+    if ((key == "apiVersion" || key == "kind") && !seen.insert(key).second) {
+      file.repeated_keys.push_back({key, member.first.Mark().line + 1, /*begins_object=*/true});
+      objects.emplace_back();
+      seen = {key};
+    }
+    objects.back().emplace_back(member.first, member.second);
+  }
+  return objects;
+}
+
+YAML::Node MemberOf(const YamlMembers& members, std::string_view key) {
+  const auto found = std::ranges::find_if(
+      members, [&](const auto& member) { return member.first.Scalar() == key; });
+  return found == members.end() ? YAML::Node() : found->second;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): lists are followed one deep, or two with a List of them.
+void CollectYaml(const YAML::Node& map, const Enclosing& list, int depth, ManifestFile& file) {
+  for (const YamlMembers& members : ObjectsIn(map, file)) {
+    const std::string api_version = MemberOf(members, "apiVersion").Scalar();
+    const std::string kind = MemberOf(members, "kind").Scalar();
+    const YAML::Node items = MemberOf(members, "items");
+    if (!kind.ends_with("List") || !items.IsSequence()) {
+      Keep(
+          api_version, kind, list,
+          [&] { return YamlConverter(file.repeated_keys).OfMembers(members); }, file);
+      continue;
+    }
+    if (depth > 1) throw YAML::Exception(items.Mark(), "its lists are nested too deep");
+    for (const YAML::Node& item : items) {
+      if (item.IsMap()) CollectYaml(item, OfItemsIn(api_version, kind), depth + 1, file);
     }
   }
+}
+
+// kubectl reads JSON as JSON, which has escapes that YAML lacks.
+bool IsJsonObject(std::string_view text) {
+  JsonFields only_kind;
+  only_kind.Add("kind");
+  return Trim(text).starts_with('{') && JsonDocument::Parse(text, only_kind, kDeepest).ok();
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): no manifest that was read is deep.
@@ -83,7 +173,10 @@ void Emit(const Manifest& value, YAML::Emitter& out) {
     const auto& text = value.get_ref<const std::string&>();
     const bool plain = PlainScalar(text).is_string() && !text.empty() &&
                        absl::ascii_isalpha(static_cast<unsigned char>(text[0]));
-    if (!plain) out << YAML::DoubleQuoted;
+    // YAML takes some characters for line breaks, and refuses others.
+    const bool is_printable = Excerpt(text, text.size()) == text;
+    if (!plain || !is_printable) out << YAML::DoubleQuoted;
+    if (!is_printable) out << YAML::EscapeNonAscii;
     out << text;
   } else if (value.is_array()) {
     out << YAML::BeginSeq;
@@ -119,6 +212,15 @@ nlohmann::json AsText(const Manifest& value) {
 
 }  // namespace
 
+std::string_view MeantKind(std::string_view api_version, std::string_view kind) {
+  for (const std::string_view known :
+       {kHpaKind, std::string_view("ScaledObject"), std::string_view("ScaledJob")}) {
+    if (kind == known || EditDistance(Lowercase(kind.substr(0, 100)), Lowercase(known)) <= 2)
+      return known;
+  }
+  return api_version.starts_with("autoscaling/") && kind != "Scale" ? kHpaKind : "";
+}
+
 Hpa ModelOf(const Manifest& hpa) {
   const nlohmann::json json = AsText(hpa);
   return DecodeHpa(Json(&json), {});
@@ -131,15 +233,20 @@ HpaMetric ModelOfSource(const Manifest& source, MetricType type) {
 
 absl::StatusOr<ManifestFile> ReadManifests(const std::string& text, const std::string& path) {
   ManifestFile file;
+  if (const std::string_view json = WithoutByteOrderMark(text); IsJsonObject(json)) {
+    if (const Manifest object = Manifest::parse(json, nullptr, /*allow_exceptions=*/false);
+        object.is_object()) {
+      CollectJson(object, {}, file);
+      return file;
+    }
+  }
   try {
     for (const YAML::Node& document : LoadYamlDocuments(text)) {
       if (document.IsScalar() || document.IsSequence()) {
         throw YAML::Exception(document.Mark(),
                               "expected a Kubernetes object, with apiVersion and kind");
       }
-      Collect(document, kHpaKind, file.hpas);
-      Collect(document, "ScaledObject", file.scaled_objects);
-      if (document.IsMap()) file.objects += document["items"] ? document["items"].size() : 1;
+      if (document.IsMap()) CollectYaml(document, {}, 0, file);
     }
   } catch (const YAML::Exception& error) {
     const bool has_tabs = text.find("\n\t") != std::string::npos;

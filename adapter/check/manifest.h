@@ -13,12 +13,28 @@ namespace usage_adapter {
 // A Kubernetes object, with its keys in their author's order.
 using Manifest = nlohmann::ordered_json;
 
-struct ManifestFile {
-  std::vector<Manifest> hpas;
-  std::vector<Manifest> scaled_objects;
-  // Those two kinds too.
-  size_t objects = 0;
+// A key that a map has twice, of which kubectl keeps the last.
+struct RepeatedKey {
+  std::string key{};
+  int line = 0;
+  // It begins another object, which is read as if a --- stood before it.
+  bool begins_object = false;
 };
+
+struct ManifestFile {
+  // An object whose kind is misspelt is with those that it was meant to be.
+  std::vector<Manifest> hpas;
+  // KEDA's ScaledObjects and ScaledJobs.
+  std::vector<Manifest> scaled;
+  // Those kinds too.
+  size_t objects = 0;
+  std::vector<RepeatedKey> repeated_keys;
+};
+
+// The kind, of those that are checked, that this object is or was meant to be; or "".
+std::string_view MeantKind(std::string_view api_version, std::string_view kind);
+
+inline constexpr std::string_view kHpaKind = "HorizontalPodAutoscaler";
 
 // Reads any YAML or JSON documents and Lists. An error names `path` and the line.
 absl::StatusOr<ManifestFile> ReadManifests(const std::string& text, const std::string& path);

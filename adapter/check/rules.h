@@ -29,6 +29,8 @@ struct Install {
 
   GroupHolder external{};
   GroupHolder custom{};
+  // The APIServices themselves could be read.
+  bool read = false;
 };
 
 struct HpaContext {
@@ -58,10 +60,6 @@ struct MetricSource {
 // One of our metrics, as an HPA asks for it.
 struct HpaRequest {
   bool IsOwn() const { return bound && plan.metric->signal == Signal::kOwn; }
-  MetricRequest Request() const {
-    return {plan.namespace_name, name, plan.selector.ToString(), plan.subject};
-  }
-
   Plan plan{};
   // The metric's name, as the controller sends it.
   std::string name{};
@@ -73,8 +71,6 @@ struct HpaRequest {
   HpaMetric listed{};
   size_t index = 0;
   const char* key = "";
-  // The manifest alone shows nothing wrong with it.
-  bool sound = false;
 };
 
 struct CheckedHpa {
@@ -84,6 +80,8 @@ struct CheckedHpa {
   Manifest corrected{};
   Hpa hpa{};
   std::vector<HpaRequest> requests{};
+  // The manifest alone shows an error.
+  bool faulty = false;
 };
 
 // For a request that should be bound, but whose selector leaves out the HPA's own pods.
@@ -96,15 +94,14 @@ CheckedHpa CheckHpa(const Manifest& written, const HpaContext& context, Diagnosi
 void CheckHpasOfFile(const std::vector<Manifest>& hpas, const HpaContext& context,
                      Diagnosis& diagnosis);
 
+// These two correct what they find.
+void CheckKind(Manifest& object, std::vector<Finding>& findings);
+// It leaves `hpa`, whose spec is a map, as autoscaling/v2.
+void CheckVersion(Manifest& hpa, std::vector<Finding>& findings);
+
 // What the API server would refuse: a removed version, v2beta1's fields under v2, and misspelt or
 // missing fields. It leaves `hpa` as autoscaling/v2, corrected where that can be done.
 void CheckSchema(Manifest& hpa, std::vector<Finding>& findings);
-
-// Whether some config could have a metric of this name.
-bool IsConfigurable(std::string_view name);
-
-const Metric& NearestMetric(std::string_view name, const Catalogue& catalogue);
-bool IsMisspellingOf(std::string_view name, const Metric& metric);
 
 void CheckFollowsLoad(const Metric& metric, std::vector<Finding>& findings);
 
@@ -130,9 +127,9 @@ void CheckAnswerShape(MetricSource source, const HpaRequest& asked, std::vector<
 // Lists what would become of each of the HPA's metrics if this adapter had the APIServices.
 void ListMetricsOf(const CheckedHpa& checked, const HpaContext& context, Diagnosis& diagnosis);
 
-// Judges those of a ScaledObject's triggers whose address or metric looks like ours. `owned` is
-// its HPA in the cluster, or null if that is not known.
-void CheckScaledObject(const Manifest& scaled_object, const Hpa* owned, const HpaContext& context,
+// Judges those of a ScaledObject's or a ScaledJob's triggers whose address or metric looks like
+// ours. `owned` is its HPA in the cluster, or null if that is not known.
+void CheckScaledObject(Manifest scaled_object, const Hpa* owned, const HpaContext& context,
                        Diagnosis& diagnosis);
 
 }  // namespace usage_adapter

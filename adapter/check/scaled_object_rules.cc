@@ -10,6 +10,8 @@ Finding Refused(const char* id, const absl::Status& refusal, const char* fix) {
   return {id, fmt::format("{}.", MessageOf(refusal)), kTriggerFails, fix};
 }
 
+bool IsJob(const Manifest& scaled_object) { return TextAt(scaled_object, "kind") == "ScaledJob"; }
+
 bool HasFormula(const Manifest& scaled_object) {
   return !TextAt(scaled_object, "spec.advanced.scalingModifiers.formula").empty();
 }
@@ -45,6 +47,27 @@ void CheckTriggerShape(const Manifest& trigger, const Manifest& scaled_object, c
                         "The HPA shows too little, and scales down under load.",
                         formula ? "write metricType: Value under scalingModifiers"
                                 : "write metricType: Value in the trigger"});
+  }
+}
+
+// A ScaledJob has no HPA. It starts one job for each `target` of a trigger's plain value.
+void CheckJobTrigger(const Plan& plan, const AnswerOptions& options,
+                     std::vector<Finding>& findings) {
+  const Metric& metric = *plan.metric;
+  if (NeedsItsHpa(plan, options) || (metric.IsPercentage() && !plan.by.empty())) {
+    findings.push_back(
+        {"bad-selector",
+         fmt::format(
+             "a ScaledJob takes one value of {}, and its selector does not say how to make one.",
+             metric.name),
+         kTriggerFails, "remove any `by` from the selector, and add reduce=mean"});
+  } else if (metric.IsPercentage()) {
+    findings.push_back(
+        {"percentage-for-jobs",
+         fmt::format("{} is a percentage, and not an amount of waiting work.", metric.name),
+         "KEDA runs at most 100 divided by the target jobs, and the busier things are, the more it "
+         "starts.",
+         "use a count, such as queue_pending_containers", Finding::Severity::kWarning});
   }
 }
 
@@ -88,7 +111,7 @@ std::optional<Plan> CheckTriggerRequest(const MetricRequest& request, const HpaC
   absl::StatusOr<Plan> plan = Plan::Make(request, context.options);
   if (plan.ok()) return *std::move(plan);
   if (IsOfUnknownName(plan.status())) {
-    const Metric& nearest = NearestMetric(request.metric, context.options.catalogue);
+    const Metric& nearest = context.options.catalogue.Nearest(request.metric);
     if (IsMisspellingOf(request.metric, nearest)) {
       findings.push_back({"misspelt-metric",
                           fmt::format("usage-adapter has no metric \"{}\".", request.metric),
@@ -158,6 +181,10 @@ std::vector<Finding> CheckTrigger(const Manifest& trigger, const Manifest& scale
   if (const absl::Status target = read->CheckTarget(*plan->metric); !target.ok()) {
     findings.push_back(Refused("bad-target", target, "correct the trigger's target"));
   }
+  if (IsJob(scaled_object)) {
+    CheckJobTrigger(*plan, context.options, findings);
+    return findings;
+  }
   if (!HasFormula(scaled_object)) {
     const Manifest& behavior =
         At(scaled_object, "spec.advanced.horizontalPodAutoscalerConfig.behavior");
@@ -171,28 +198,33 @@ std::vector<Finding> CheckTrigger(const Manifest& trigger, const Manifest& scale
   return findings;
 }
 
-// Other scalers' triggers may have a `metric` too.
-bool IsOurTrigger(const Manifest& trigger, const Catalogue& catalogue) {
-  if (TextAt(trigger, "metadata.scalerAddress").find("usage-adapter") != std::string::npos) {
-    return true;
-  }
-  const std::string metric = TextAt(trigger, "metadata.metric");
-  return IsExternal(trigger) &&
-         (IsConfigurable(metric) || IsMisspellingOf(metric, NearestMetric(metric, catalogue)));
+// A trigger with our address is ours even if its type is misspelt.
+bool IsMeantForUs(const Manifest& trigger, const Catalogue& catalogue) {
+  return IsOurTrigger({{"scalerAddress", TextAt(trigger, "metadata.scalerAddress")},
+                       {"metric", IsExternal(trigger) ? TextAt(trigger, "metadata.metric") : ""}},
+                      catalogue);
 }
 
 }  // namespace
 
-void CheckScaledObject(const Manifest& scaled_object, const Hpa* owned, const HpaContext& context,
+void CheckScaledObject(Manifest scaled_object, const Hpa* owned, const HpaContext& context,
                        Diagnosis& diagnosis) {
-  ++diagnosis.scaled_objects_checked;
+  std::vector<Finding> findings;
+  CheckKind(scaled_object, findings);
+  ++(IsJob(scaled_object) ? diagnosis.scaled_jobs_checked : diagnosis.scaled_objects_checked);
+  const Manifest& triggers = At(scaled_object, "spec.triggers");
+  if (!triggers.is_array())
+    findings.push_back({"missing-field", "its spec has no list of triggers.", kApiServerRefuses,
+                        "check the spelling and the indentation of triggers"});
   ListingCheck listing(owned);
-  for (const Manifest& trigger : At(scaled_object, "spec.triggers")) {
-    if (!IsOurTrigger(trigger, context.options.catalogue)) continue;
-    for (Finding& finding : CheckTrigger(trigger, scaled_object, context, listing)) {
-      diagnosis.Add(SubjectOf("ScaledObject", scaled_object, context), std::move(finding));
-    }
+  for (const Manifest& trigger : triggers) {
+    if (!IsMeantForUs(trigger, context.options.catalogue)) continue;
+    std::ranges::move(CheckTrigger(trigger, scaled_object, context, listing),
+                      std::back_inserter(findings));
   }
+  for (Finding& finding : findings)
+    diagnosis.Add(SubjectOf(TextAt(scaled_object, "kind"), scaled_object, context),
+                  std::move(finding));
 }
 
 }  // namespace usage_adapter

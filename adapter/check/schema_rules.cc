@@ -11,79 +11,6 @@
 namespace usage_adapter {
 namespace {
 
-// Moves a field of a v2beta1 metric source, if it is there, to where v2 has it.
-void Move(Manifest& source, const char* from, const char* section, const char* to) {
-  if (!source.contains(from)) return;
-  const Manifest value = source[from];
-  source.erase(from);
-  if (!At(source, section).is_object()) source[section] = Manifest::object();
-  source[section][to] = value;
-}
-
-bool ConvertSource(const std::string& kind, Manifest& source) {
-  const Manifest before = source;
-  if (kind == "object" && source.contains("metricName") && source.contains("target")) {
-    const Manifest described = source["target"];
-    source.erase("target");
-    source["describedObject"] = described;
-  }
-  Move(source, "metricName", "metric", "name");
-  Move(source, "metricSelector", "metric", "selector");
-  Move(source, "selector", "metric", "selector");
-  constexpr auto kTargets = std::to_array<std::array<const char*, 3>>({
-      {"targetValue", "value", "Value"},
-      {"averageValue", "averageValue", "AverageValue"},
-      {"targetAverageValue", "averageValue", "AverageValue"},
-      {"targetAverageUtilization", "averageUtilization", "Utilization"},
-  });
-  for (const auto& [from, to, type] : kTargets) {
-    if (!source.contains(from)) continue;
-    if (!At(source, "target").is_object()) source["target"] = Manifest::object();
-    source["target"]["type"] = type;
-    Move(source, from, "target", to);
-  }
-  return source != before;
-}
-
-bool ConvertMetrics(Manifest& hpa) {
-  if (!At(hpa, "spec.metrics").is_array()) return false;
-  bool changed = false;
-  for (Manifest& metric : hpa["spec"]["metrics"]) {
-    for (const char* kind : {"external", "pods", "object", "resource", "containerResource"}) {
-      if (At(metric, kind).is_object() && ConvertSource(kind, metric[kind])) changed = true;
-    }
-  }
-  return changed;
-}
-
-void CheckVersion(Manifest& hpa, std::vector<Finding>& findings) {
-  const std::string version = TextAt(hpa, "apiVersion");
-  const bool had_old_fields = ConvertMetrics(hpa);
-  if (version != "autoscaling/v2") {
-    hpa["apiVersion"] = "autoscaling/v2";
-    const bool removed = version == "autoscaling/v2beta1" || version == "autoscaling/v2beta2";
-    findings.push_back(
-        {"removed-api",
-         removed ? version + " has been removed from Kubernetes."
-                 : fmt::format("apiVersion is \"{}\", which has no external metrics.", version),
-         "kubectl apply fails, as with \"no matches for kind HorizontalPodAutoscaler\".",
-         "use autoscaling/v2, as in the corrected manifest"});
-  } else if (had_old_fields) {
-    findings.push_back({"removed-api",
-                        "a metric has the fields of autoscaling/v2beta1, such as metricName.",
-                        "The API server refuses them under autoscaling/v2.",
-                        "use metric.name and target, as in the corrected manifest"});
-  }
-  // Groups that went before v2beta1 did.
-  const std::string target = TextAt(hpa, "spec.scaleTargetRef.apiVersion");
-  if (target == "extensions/v1beta1" || target.starts_with("apps/v1beta")) {
-    hpa["spec"]["scaleTargetRef"]["apiVersion"] = "apps/v1";
-    findings.push_back(
-        {"removed-api", fmt::format("scaleTargetRef names {}, which has been removed.", target),
-         "The HPA may not find its workload.", "write apiVersion: apps/v1 under scaleTargetRef"});
-  }
-}
-
 struct Shape {
   std::string_view path;
   std::string_view required;
@@ -195,10 +122,21 @@ void CheckEntry(Manifest& entry, std::vector<Finding>& findings) {
 
 }  // namespace
 
+void CheckKind(Manifest& object, std::vector<Finding>& findings) {
+  const std::string kind = TextAt(object, "kind");
+  const std::string_view meant = MeantKind(TextAt(object, "apiVersion"), kind);
+  if (kind == meant) return;
+  object["kind"] = meant;
+  findings.push_back({"misspelt-kind", fmt::format("its kind is \"{}\".", kind),
+                      "kubectl apply fails, with \"no matches for kind\".",
+                      fmt::format("write kind: {}", meant)});
+}
+
 void CheckSchema(Manifest& hpa, std::vector<Finding>& findings) {
   CheckShape(hpa, {"", "metadata", "apiVersion kind spec status", "the HPA"}, findings);
-  CheckVersion(hpa, findings);
+  CheckKind(hpa, findings);
   if (!At(hpa, "spec").is_object()) hpa["spec"] = Manifest::object();
+  CheckVersion(hpa, findings);
   CheckShape(hpa, {"spec", "scaleTargetRef maxReplicas", "minReplicas metrics behavior"}, findings);
   CheckShape(hpa, {"spec.scaleTargetRef", "kind name", "apiVersion"}, findings);
   CheckShape(hpa, {"spec.behavior", "", "scaleUp scaleDown"}, findings);

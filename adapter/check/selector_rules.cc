@@ -14,15 +14,6 @@ constexpr const char* kNeverAsks =
     "The HPA controller refuses it and never asks any adapter, so the HPA shows <unknown> and "
     "holds.";
 
-bool IsLabelKey(const std::string& key) {
-  const size_t slash = key.find('/');
-  if (slash == std::string::npos) return IsLabelValue(key);
-  const std::vector<std::string> parts = Split(key.substr(0, slash), '.');
-  const auto is_dns_label = [](const std::string& part) { return CheckNamespaceName(part).ok(); };
-  return !parts.empty() && std::ranges::all_of(parts, is_dns_label) &&
-         IsLabelValue(key.substr(slash + 1));
-}
-
 // A spelling that the adapter takes for the same thing, or "".
 std::string SendableSpelling(const std::string& key, const std::string& value) {
   std::string spelling = SelectorSpelling(value);

@@ -44,8 +44,8 @@ void CheckPolledSources(const World& world, Diagnosis& diagnosis) {
   }
 }
 
-void CheckServedSources(const ClusterReader& cluster, const Install& install,
-                        Diagnosis& diagnosis) {
+absl::Status CheckServedSources(const ClusterReader& cluster, const Install& install,
+                                Diagnosis& diagnosis) {
   std::set<std::string> failing;
   std::vector<MetricRequest> requests = {
       {"default", "node_gpu_duty_cycle", "", {{.kind = "Node"}}}};
@@ -57,11 +57,7 @@ void CheckServedSources(const ClusterReader& cluster, const Install& install,
   for (const MetricRequest& request : requests) {
     const absl::Status refusal = cluster.ReadMetric(request).status();
 
-    if (absl::IsPermissionDenied(refusal)) {
-      diagnosis.notes.push_back(
-          fmt::format("The sources were not checked: {}.", MessageOf(refusal)));
-      return;
-    }
+    if (absl::IsPermissionDenied(refusal)) return refusal;
     if (absl::IsUnavailable(refusal) && ReasonOf(refusal) != Reason::kNoSource) {
       diagnosis.Add(fmt::format("the source of {}", request.metric), FindingOf(refusal));
     }
@@ -74,6 +70,7 @@ void CheckServedSources(const ClusterReader& cluster, const Install& install,
       diagnosis.Add("source " + source["name"].String(), Failing(source["problem"].String()));
     }
   }
+  return absl::OkStatus();
 }
 
 }  // namespace usage_adapter

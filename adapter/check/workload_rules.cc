@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <set>
 
 #include "base/text.h"
 #include "base/time.h"
@@ -10,99 +9,129 @@ namespace {
 
 class WorkloadCheck {
  public:
-  WorkloadCheck(const ClusterReader& cluster, const CheckedHpa& hpa, const WorkloadContext& context,
-                Diagnosis& diagnosis)
-      : cluster_(cluster), hpa_(hpa), context_(context), diagnosis_(diagnosis) {}
+  WorkloadCheck(const CheckedHpa& hpa, const WorkloadContext& context, Diagnosis& diagnosis)
+      : hpa_(hpa),
+        context_(context),
+        diagnosis_(diagnosis),
+        explain_(fmt::format("usage-adapter explain {} -n {}", hpa.hpa.name, hpa.namespace_name)) {}
 
-  void CheckPending(const std::vector<Pod>& pods, const std::string& namespace_name) {
-    std::vector<std::string> stuck;
-    std::string reason;
-    for (const Pod& pod : pods) {
-      if (pod.phase != Pod::Phase::kPending) continue;
-      const Pod::Unscheduled waiting = pod.unscheduled.value_or(Pod::Unscheduled{pod.created});
-      if (!HasLasted(std::min(pod.created, waiting.since), pod.name, "Pending")) continue;
-      stuck.push_back(pod.name);
-      if (reason.empty()) reason = waiting.message.str();
+  // Returns whether there is more to check.
+  bool CheckTarget() {
+    if (context_.view == nullptr) return true;
+    const WorkloadRef& target = hpa_.hpa.target;
+    const Workload* workload = context_.view->Namespace(hpa_.namespace_name).FindWorkload(target);
+    if (workload == nullptr ? target.IsWatched() : absl::IsNotFound(workload->scale.status())) {
+      Add({"missing-workload",
+           fmt::format("its target, {} {}, does not exist.", target.kind, target.name),
+           "The HPA does nothing.",
+           fmt::format("correct scaleTargetRef; `kubectl -n {} get deployments,statefulsets` lists "
+                       "the choices",
+                       hpa_.namespace_name)});
+      return false;
     }
-    if (stuck.empty()) return;
-    diagnosis_.Add(
-        hpa_.subject,
-        {"pending-pods",
-         fmt::format("{} of its pods stay Pending: {}. {}", stuck.size(), ListSome(stuck), reason),
-         "The running pods stay overloaded while the HPA holds, and may even show its target as "
-         "met.",
-         fmt::format(
-             "kubectl -n {} describe pod {}, then add GPU nodes or quota, or lower maxReplicas",
-             namespace_name, stuck[0])});
-  }
-
-  // Returns whether some pod has no sample, which explains a failing request.
-  bool CheckSilent(const std::vector<Pod>& pods, MetricRequest request) {
-    // An HPA that itself asks with by=pod would get a shaped answer.
-    request.selector = "by=pod,pod";
-    const absl::StatusOr<JsonDocument> list = cluster_.ReadMetric(request);
-    if (!list.ok() && !absl::IsNotFound(list.status())) return false;
-    std::set<std::string> reporting;
-    for (const Json item : list.ok() ? (*list)["items"].Items() : std::vector<Json>()) {
-      reporting.insert(item["metricLabels"]["pod"].String());
-    }
-    std::vector<std::string> silent;
-    bool any = false;
-    for (const Pod& pod : pods) {
-      if (!pod.ready || reporting.contains(pod.name)) continue;
-      any = true;
-      if (HasLasted(pod.first_ready.value_or(context_.now.instant), pod.name,
-                    "Ready without a sample")) {
-        silent.push_back(pod.name);
-      }
-    }
-    if (silent.empty()) return any;
-    diagnosis_.Add(
-        hpa_.subject,
-        {"silent-pods",
-         fmt::format("{} of its Ready pods report no {}: {}.", silent.size(), request.metric,
-                     ListSome(silent)),
-         "They count as the target, so with many of them the HPA does not scale up, and with all "
-         "it gets an error.",
-         fmt::format("see who reports with usage-adapter get '{}' -n {} -l by=pod. GKE's own duty "
-                     "cycle needs a whole nvidia.com/gpu; shared or partitioned ones need DCGM",
-                     request.metric, request.namespace_name)});
+    if (workload == nullptr) return true;
+    diagnosis_.NoteUnchecked(fmt::format("The pods of {} were", hpa_.subject),
+                             workload->scale.status());
+    if (workload->scale.ok() && workload->scale->spec_replicas > 0) CheckPending(*workload);
     return true;
   }
 
-  void CheckAnswer(const HpaRequest& asked, bool has_silent_pods) {
-    const MetricRequest request = asked.Request();
-    const absl::StatusOr<JsonDocument> list = cluster_.ReadMetric(request);
-    const absl::Status& refusal = list.status();
-    const std::string_view message = MessageOf(refusal);
-    if (list.ok()) {
-      const auto is_bound = [](Json item) { return item["metricLabels"]["hpa"].Exists(); };
-      if (asked.IsOwn() && std::ranges::none_of((*list)["items"].Items(), is_bound)) {
-        diagnosis_.Add(hpa_.subject, OtherWorkloadFinding(asked));
-      }
-      return;
+  // `row` is the labels of an item of hpa_status.
+  void CheckState(Json row) {
+    const std::string metric = row["metric"].String();
+    const std::string state = row["state"].String();
+    const std::string why = row["why"].String();
+    const Reason reason = ReasonNamed(row["reason"].String());
+    const bool source_is_well = reason != Reason::kSourceFailing && reason != Reason::kStale;
+    const bool has_silent_pods =
+        source_is_well && CheckSilent(metric, Split(row["silent"].String(), ','));
+    CheckUnusedGpus(Split(row["unusedGpu"].String(), ','));
+    CheckIsBound(row);
+    const std::string figures = row["measured"].Exists()
+                                    ? fmt::format("{} reads {} against {}, and ", metric,
+                                                  row["measured"].String(), row["target"].String())
+                                    : "";
+    if (state == NameOf(HpaState::kStarved)) {
+      Add({"starved", fmt::format("{}it cannot grow: {}.", figures, why),
+           "Its pods stay overloaded, while the HPA may show its target as met.",
+           fmt::format("see to what holds back its pods; `{}` has the details", explain_)});
+    } else if (state == NameOf(HpaState::kAtMax)) {
+      Add({"at-max", fmt::format("{}{}.", figures, why), "Its pods stay above their target.",
+           fmt::format("raise maxReplicas, or the target; `{}` has the details", explain_)});
+    } else if ((state == NameOf(HpaState::kRefused) && !hpa_.faulty) ||
+               (state == NameOf(HpaState::kBlind) && !has_silent_pods)) {
+      const bool is_outage = state == NameOf(HpaState::kBlind) && reason != Reason::kNoSource &&
+                             reason != Reason::kNoSample;
+      Add({is_outage ? "blind" : "request-fails",
+           fmt::format("its request for {} is {}: {}.", metric, is_outage ? "failing" : "refused",
+                       why),
+           "The HPA shows <unknown> and holds.",
+           fmt::format("do as that says; `{}` has the details", explain_)});
     }
-    if (has_silent_pods && absl::IsUnavailable(refusal)) return;
-    // An outage has its own finding, and a rollout passes. The caller may lack the HPA's rights.
-    const bool lasting = !absl::IsUnavailable(refusal) || ReasonOf(refusal) == Reason::kNoSource ||
-                         (ReasonOf(refusal) == Reason::kNoSample && !noted_);
-    const bool lacks_rights =
-        absl::IsPermissionDenied(refusal) && ReasonOf(refusal) == Reason::kOther;
-    if (!lasting || lacks_rights) {
-      diagnosis_.notes.push_back(
-          fmt::format("Reading {} for {} fails now: {}.", request.metric, hpa_.subject, message));
-      return;
-    }
-    diagnosis_.Add(hpa_.subject,
-                   {"request-fails",
-                    fmt::format("its request for {} is refused: {}.", request.metric, message),
-                    "The HPA shows <unknown> and holds.",
-                    fmt::format("do as the refusal says, and try it with usage-adapter get '{}' -n "
-                                "{} --hpa {} --explain",
-                                request.metric, request.namespace_name, hpa_.hpa.name)});
   }
 
  private:
+  void Add(Finding finding) { diagnosis_.Add(hpa_.subject, std::move(finding)); }
+
+  void CheckPending(const Workload& workload) {
+    std::vector<std::string> stuck;
+    std::string reason;
+    for (const Pod* pod : workload.pods) {
+      if (!pod->IsLive() || pod->phase != Pod::Phase::kPending) continue;
+      const Pod::Unscheduled waiting = pod->unscheduled.value_or(Pod::Unscheduled{pod->created});
+      if (!HasLasted(std::min(pod->created, waiting.since), pod->name, "Pending")) continue;
+      stuck.push_back(pod->name);
+      if (reason.empty()) reason = waiting.message.str();
+    }
+    if (stuck.empty()) return;
+    Add({"pending-pods",
+         fmt::format("{} of its pods stay Pending: {}. {}", stuck.size(), ListSome(stuck), reason),
+         "The running pods stay overloaded while the HPA holds, and may even show its target as "
+         "met.",
+         fmt::format("run `kubectl -n {} describe pod {}`, then add GPU nodes or quota, or lower "
+                     "maxReplicas",
+                     hpa_.namespace_name, stuck[0])});
+  }
+
+  // Returns whether it found any, which explains a request that fails.
+  bool CheckSilent(const std::string& metric, std::vector<std::string> pods) {
+    std::erase_if(pods, [&](const std::string& name) {
+      const auto* entry = context_.view == nullptr
+                              ? nullptr
+                              : context_.view->Namespace(hpa_.namespace_name).FindPod(name);
+      return entry == nullptr || !HasLasted(entry->pod->first_ready.value_or(context_.now.instant),
+                                            name, "Ready without a sample");
+    });
+    if (pods.empty()) return false;
+    Add({"silent-pods",
+         fmt::format("{} of its Ready pods report no {}: {}.", pods.size(), metric, ListSome(pods)),
+         "They count as the target, so with many of them the HPA does not scale up, and with all "
+         "it gets an error.",
+         fmt::format("see who reports with `{}`. GKE's own duty cycle needs a whole "
+                     "nvidia.com/gpu; shared or partitioned ones need DCGM",
+                     explain_)});
+    return true;
+  }
+
+  void CheckUnusedGpus(const std::vector<std::string>& pods) {
+    if (pods.empty()) return;
+    Add({"unused-gpu",
+         fmt::format("{} of its pods leave a GPU unused while another of theirs is busy: {}.",
+                     pods.size(), ListSome(pods)),
+         "The idle GPU is paid for, and lowers its pod's mean: 100 and 0 read as 50, so the HPA "
+         "may not grow a saturated workload.",
+         fmt::format("request fewer GPUs, or have the server use them all; `{}` shows each GPU",
+                     explain_),
+         Finding::Severity::kWarning});
+  }
+
+  void CheckIsBound(Json row) {
+    const auto asked =
+        std::ranges::find(hpa_.requests, Lowercase(row["metric"].String()), &HpaRequest::name);
+    if (row["plain"].Exists() && asked != hpa_.requests.end() && asked->IsOwn())
+      Add(OtherWorkloadFinding(*asked));
+  }
+
   bool HasLasted(Instant since, const std::string& pod, std::string_view state) {
     if (context_.now.instant - since >= context_.grace) return true;
     if (!std::exchange(noted_, true)) {
@@ -113,45 +142,23 @@ class WorkloadCheck {
     return false;
   }
 
-  const ClusterReader& cluster_;
   const CheckedHpa& hpa_;
   const WorkloadContext& context_;
   Diagnosis& diagnosis_;
+  const std::string explain_;
   bool noted_ = false;
 };
 
 }  // namespace
 
-void CheckWorkload(const ClusterReader& cluster, const CheckedHpa& checked,
-                   const WorkloadContext& context, Diagnosis& diagnosis) {
-  if (checked.requests.empty()) return;
-  const std::string& namespace_name = checked.namespace_name;
-  const WorkloadRef& target = checked.hpa.target;
-  const absl::StatusOr<std::vector<Pod>> pods = cluster.PodsOf(namespace_name, target, context.now);
-  if (absl::IsNotFound(pods.status())) {
-    diagnosis.Add(
-        checked.subject,
-        {"missing-workload",
-         fmt::format("its target, {} {}, does not exist.", target.kind, target.name),
-         "The HPA does nothing.",
-         fmt::format(
-             "correct scaleTargetRef; kubectl -n {} get deployments,statefulsets lists the choices",
-             namespace_name)});
-    return;
-  }
-  if (!pods.ok()) {
-    diagnosis.notes.push_back(fmt::format("The pods of {} were not checked: {}.", checked.subject,
-                                          MessageOf(pods.status())));
-    return;
-  }
-  WorkloadCheck check(cluster, checked, context, diagnosis);
-  check.CheckPending(*pods, namespace_name);
-  for (const HpaRequest& asked : checked.requests) {
-    if (asked.listed.source != MetricType::kExternal || !context.install.external.answers ||
-        !asked.sound || (asked.plan.metric->IsPerPod() && pods->empty()))
-      continue;
-    check.CheckAnswer(asked, asked.IsOwn() && check.CheckSilent(*pods, asked.Request()));
-  }
+void CheckWorkload(const CheckedHpa& checked, const WorkloadContext& context,
+                   Diagnosis& diagnosis) {
+  const auto [first, last] =
+      context.statuses.equal_range({checked.namespace_name, checked.hpa.name});
+  if (checked.requests.empty() && first == last) return;
+  WorkloadCheck check(checked, context, diagnosis);
+  if (!check.CheckTarget()) return;
+  for (auto row = first; row != last; ++row) check.CheckState(row->second);
 }
 
 }  // namespace usage_adapter

@@ -1,3 +1,8 @@
+#include <unistd.h>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
 #include "app/backend.h"
 #include "check/doctor.h"
 #include "cli/cli.h"
@@ -9,7 +14,7 @@ namespace {
 
 struct CheckFlags {
   std::optional<std::string> config{};
-  std::string kubeconfig{};
+  ClusterChoice cluster{};
   std::vector<std::string> files{};
   // Empty for all.
   std::string namespace_name{};
@@ -29,6 +34,28 @@ absl::Status CheckFiles(const CheckFlags& flags, const Config* config, Diagnosis
   return absl::OkStatus();
 }
 
+std::string ForShell(const std::string& word) {
+  const auto is_plain = [](unsigned char c) {
+    return absl::ascii_isalnum(c) ||
+           std::string_view("-_./:@").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  return std::ranges::all_of(word, is_plain)
+             ? word
+             : "'" + absl::StrReplaceAll(word, {{"'", R"('\'')"}}) + "'";
+}
+
+// A command that is pasted must reach the cluster that was checked, and not the current context's.
+void AimCommands(const ClusterChoice& choice, Diagnosis& diagnosis) {
+  std::string flags;
+  if (!choice.kubeconfig.empty()) flags += "--kubeconfig " + ForShell(choice.kubeconfig) + " ";
+  if (!choice.context.empty()) flags += "--context " + ForShell(choice.context) + " ";
+  for (Finding& finding : diagnosis.findings) {
+    absl::StrReplaceAll({{"kubectl ", "kubectl " + flags},
+                         {"usage-adapter explain ", "usage-adapter explain " + flags}},
+                        &finding.fix);
+  }
+}
+
 absl::Status CheckLive(const CheckFlags& flags, const ClusterAccess& cluster, Config* config,
                        const Clock& clock, Diagnosis& diagnosis) {
   ClusterCheckOptions options{.install = flags.only != "hpas",
@@ -44,8 +71,9 @@ absl::Status CheckLive(const CheckFlags& flags, const ClusterAccess& cluster, Co
     polled = backend.router().Now();
     options.polled = &polled;
   }
-  options.now = clock.Read();
-  return WithContext(cluster.server, DiagnoseCluster(api, options, diagnosis));
+  RETURN_IF_ERROR(WithContext(cluster.server, DiagnoseCluster(clock, api, options, diagnosis)));
+  AimCommands(flags.cluster, diagnosis);
+  return absl::OkStatus();
 }
 
 ExitCode Check(const CheckFlags& flags) {
@@ -63,7 +91,7 @@ ExitCode Check(const CheckFlags& flags) {
   }
   if (live) {
     const absl::StatusOr<std::optional<ClusterAccess>> cluster = WithContext(
-        "without -f, check needs a cluster", FindCluster(flags.kubeconfig, /*required=*/true));
+        "without -f, check needs a cluster", FindCluster(flags.cluster, /*required=*/true));
     absl::Status usage = cluster.status();
     if (!flags.namespace_name.empty()) usage.Update(CheckNamespaceName(flags.namespace_name));
     if (!usage.ok()) return Fail(ExitCode::kBadUsage, usage);
@@ -72,7 +100,12 @@ ExitCode Check(const CheckFlags& flags) {
     if (!asked.ok()) return Fail(ExitCode::kNoAnswer, asked);
   }
   const ExitCode printed = Print(flags.output == "json" ? diagnosis.ToJson() : diagnosis.ToText());
-  return diagnosis.HasErrors() ? ExitCode::kNoAnswer : printed;
+  const bool fails = diagnosis.HasErrors() || diagnosis.checked_nothing;
+  // Whoever sends the output to a file would otherwise see nothing at all.
+  if ((fails || !diagnosis.findings.empty() || diagnosis.unchecked > 0) &&
+      isatty(STDOUT_FILENO) == 0)
+    fmt::print(stderr, "{}\n", diagnosis.Summary());
+  return fails ? ExitCode::kNoAnswer : printed;
 }
 
 }  // namespace
@@ -86,10 +119,7 @@ void AddCheck(CLI::App& app, Action& action) {
                                         "Check manifests, and no cluster; - is standard input");
   files->type_name("FILE");
   AddConfig(check, flags.config);
-  check
-      .add_option("--kubeconfig", flags.kubeconfig,
-                  "The cluster [the pod's own, else the one kubectl uses]")
-      ->type_name("FILE");
+  AddCluster(check, flags.cluster);
   check.add_option("-n,--namespace", flags.namespace_name, "Check the HPAs of this one [all]")
       ->type_name("NAMESPACE")
       ->excludes(files);

@@ -24,6 +24,16 @@ void AddConfig(CLI::App& command, std::optional<std::string>& path) {
       ->type_name("FILE");
 }
 
+CLI::Option* AddCluster(CLI::App& command, ClusterChoice& choice, std::string_view otherwise) {
+  CLI::Option* kubeconfig =
+      command
+          .add_option("--kubeconfig", choice.kubeconfig, fmt::format("The cluster [{}]", otherwise))
+          ->type_name("FILE");
+  command.add_option("--context", choice.context, "Of the kubeconfig [its current one]")
+      ->type_name("NAME");
+  return kubeconfig;
+}
+
 void AddOutput(CLI::App& command, std::string& output, const std::vector<std::string>& formats) {
   command.add_option("-o,--output", output, "[table]")
       ->type_name("FORMAT")

@@ -12,6 +12,7 @@
 #include <CLI/CLI.hpp>
 
 #include "app/config.h"
+#include "kube/client/cluster_access.h"
 
 namespace usage_adapter {
 
@@ -25,6 +26,7 @@ using Action = std::function<ExitCode()>;
 void AddServe(CLI::App& app, Action& action);
 void AddGet(CLI::App& app, Action& action);
 void AddCheck(CLI::App& app, Action& action);
+void AddExplain(CLI::App& app, Action& action);
 void AddReport(CLI::App& app, Action& action);
 void AddHistory(CLI::App& app, Action& action);
 
@@ -51,6 +53,9 @@ struct HistoryLocation {
 
 // These add the flags that several commands have.
 void AddConfig(CLI::App& command, std::optional<std::string>& path);
+// Returns --kubeconfig, whose default is `otherwise`.
+CLI::Option* AddCluster(CLI::App& command, ClusterChoice& choice,
+                        std::string_view otherwise = "the one that kubectl uses");
 void AddOutput(CLI::App& command, std::string& output, const std::vector<std::string>& formats);
 void AddHistoryLocation(CLI::App& command, HistoryLocation& location);
 void AddTimeZone(CLI::App& command, std::string& zone);

@@ -4,6 +4,7 @@
 #include <absl/strings/ascii.h>
 
 #include "api/common/explanation.h"
+#include "api/common/hpa_status.h"
 #include "api/custom_metrics/custom_metrics.h"
 #include "api/external_metrics/external_metrics.h"
 #include "app/backend.h"
@@ -16,7 +17,7 @@ namespace {
 
 struct GetFlags {
   std::optional<std::string> config{};
-  std::string kubeconfig{};
+  ClusterChoice cluster{};
   std::string metric{};
   std::optional<std::string> namespace_name{};
   std::string selector{};
@@ -38,7 +39,9 @@ absl::StatusOr<Question> Prepare(const GetFlags& flags, const Clock& clock) {
       .config = {}, .cluster = {}, .request = {"default", flags.metric, flags.selector}};
   auto& [config, cluster, request] = question;
   ASSIGN_OR_RETURN(config, Config::Load(flags.config.value_or(kDefaultConfig), clock));
-  ASSIGN_OR_RETURN(cluster, FindCluster(flags.kubeconfig, /*required=*/flags.hpa.has_value()));
+  const bool about_hpas = flags.hpa || EqualsIgnoringCase(flags.metric, kHpaStatus.name);
+  ASSIGN_OR_RETURN(cluster, FindCluster(flags.cluster, /*required=*/about_hpas));
+  config.watch.scaled_objects = about_hpas;
   if (cluster && !cluster->default_namespace.empty()) {
     request.namespace_name = cluster->default_namespace;
   }
@@ -52,19 +55,20 @@ absl::StatusOr<Question> Prepare(const GetFlags& flags, const Clock& clock) {
   return question;
 }
 
-// Makes `request` the one that the HPA makes for that metric.
-absl::Status AskAs(const ClusterView& cluster, const std::string& name, MetricRequest& request) {
-  const NamespaceView& view = cluster.Namespace(request.namespace_name);
+// What is asked for that metric on the HPA's behalf.
+absl::StatusOr<HpaQuestion> AskedBy(const Router& router, const std::string& name,
+                                    const MetricRequest& request) {
+  const World world = router.Now();
   std::vector<std::string> others;
-  for (const auto& hpa : view.hpas()) {
+  for (const auto& hpa : world.cluster->Namespace(request.namespace_name).hpas()) {
     others.push_back(hpa->name);
     if (hpa->name != name) continue;
     std::vector<std::string> metrics;
-    for (const HpaMetric& metric : hpa->metrics) {
-      metrics.push_back(metric.name);
-      if (!EqualsIgnoringCase(metric.name, request.metric)) continue;
-      ASSIGN_OR_RETURN(request, RequestOf(view, request.namespace_name, *hpa, metric));
-      return absl::OkStatus();
+    for (const HpaQuestion& question :
+         QuestionsOf(request.namespace_name, *hpa, world, router.catalogue())) {
+      const bool as_listed = question.listed != nullptr && question.listed->name == request.metric;
+      if (as_listed || EqualsIgnoringCase(question.metric, request.metric)) return question;
+      metrics.push_back(question.metric);
     }
     return NotFound("HPA {} does not list {}; its metrics are: {}", name, request.metric,
                     metrics.empty() ? "none" : ListSome(metrics));
@@ -84,11 +88,20 @@ absl::StatusOr<Answer> Ask(Question& question, const GetFlags& flags, const Cloc
   }
   Backend backend(clock, config, cluster);
   RETURN_IF_ERROR(backend.ListCluster());
-  if (flags.hpa) RETURN_IF_ERROR(AskAs(*backend.cluster_view(), *flags.hpa, request));
+  std::optional<ScalerTrigger> trigger;
+  if (flags.hpa) {
+    ASSIGN_OR_RETURN(HpaQuestion asked, AskedBy(backend.router(), *flags.hpa, request));
+    ASSIGN_OR_RETURN(request, asked.request);
+    trigger = asked.trigger;
+  }
   ASSIGN_OR_RETURN(const Plan plan, Plan::Make(request, config.query));
   metric = plan.metric;
-  backend.PollOnce(metric);
-  return backend.router().Ask(plan, trace);
+  const bool of_hpas = metric->scope == Scope::kHpa;
+  if (of_hpas)
+    backend.statuses()->SetClientele(
+        {{kExternalMetrics, kCustomMetrics}, /*keda=*/true, /*only_our_metrics=*/true});
+  backend.PollOnce(of_hpas ? nullptr : metric);
+  return backend.router().Ask(plan, trace, trigger ? &*trigger : nullptr);
 }
 
 // In kubectl's style: a column for each label, then the value and its age.
@@ -112,6 +125,16 @@ std::string AnswerTable(const Metric& metric, const Answer& answer) {
   return AlignColumns(std::move(rows));
 }
 
+std::string StatusText(const Answer& answer, bool all_namespaces, const Trace& trace) {
+  std::vector<TextRow> rows = StatusTable(answer);
+  for (size_t i = 0; all_namespaces && i < rows.size(); ++i)
+    rows[i].insert(rows[i].begin(),
+                   i == 0 ? "NAMESPACE" : answer.items[i - 1].labels.at("namespace"));
+  std::string text = AlignColumns(std::move(rows));
+  for (const Trace::Behind& behind : trace.behind) text += "\n" + ExplanationText(*behind.trace);
+  return text;
+}
+
 ExitCode Get(const GetFlags& flags) {
   const SystemClock clock;
   absl::StatusOr<Question> question = Prepare(flags, clock);
@@ -130,6 +153,11 @@ ExitCode Get(const GetFlags& flags) {
 
   for (const std::string& warning : answer->warnings) {
     fmt::print(stderr, "Warning: {}\n", Excerpt(warning, 2000));
+  }
+  if (metric->scope == Scope::kHpa) {
+    return Print(
+        json ? WriteStatuses({question->request, {kExternalMetrics}}, *metric, *answer, wanted)
+             : StatusText(*answer, flags.all_namespaces, trace));
   }
   if (json) {
     const MetricsGroup group =
@@ -156,8 +184,7 @@ void AddGet(CLI::App& app, Action& action) {
   CLI::Option* selector =
       get.add_option("-l,--selector", flags.selector, "Such as deployment=web,by=pod");
   selector->type_name("SELECTOR");
-  get.add_option("--kubeconfig", flags.kubeconfig, "The cluster [the pod's own, else none]")
-      ->type_name("FILE");
+  AddCluster(get, flags.cluster, "in a pod, the one that kubectl uses; else none");
   get.add_option("--hpa", flags.hpa, "Ask as this HPA does")->type_name("NAME")->excludes(selector);
   get.add_flag("-A,--all-namespaces", flags.all_namespaces, "Each namespace's answer")
       ->excludes("--hpa", "--namespace");

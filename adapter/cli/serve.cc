@@ -15,7 +15,7 @@ namespace {
 struct ServeFlags {
   // Absent unless given.
   std::optional<std::string> config{};
-  std::string kubeconfig{};
+  ClusterChoice cluster{};
   bool standalone = false;
   // Addresses are empty unless given.
   ListenOptions listen{};
@@ -86,7 +86,7 @@ absl::StatusOr<std::unique_ptr<Server>> MakeServer(ServeFlags& flags, const Cloc
   std::optional<ClusterAccess> cluster;
   if (!flags.standalone) {
     ASSIGN_OR_RETURN(cluster, WithContext("without --standalone, serve needs a cluster",
-                                          FindCluster(flags.kubeconfig, /*required=*/true)));
+                                          FindCluster(flags.cluster, /*required=*/true)));
   }
   LogInfo("usage-adapter {} is starting {}", Version(),
           cluster ? "for the cluster at " + cluster->server : "with no cluster");
@@ -94,6 +94,7 @@ absl::StatusOr<std::unique_ptr<Server>> MakeServer(ServeFlags& flags, const Cloc
     LogWarning("no source is configured in {}, so every metric request will fail",
                flags.config.value_or(kDefaultConfig));
   }
+  config.watch.scaled_objects = flags.listen.keda.port.has_value();
   auto server = std::make_unique<Server>(clock, std::move(config), cluster);
   RETURN_IF_ERROR(server->LoadCertificate(flags.listen));
   return server;
@@ -239,12 +240,10 @@ void AddServe(CLI::App& app, Action& action) {
   ListenOptions& listen = flags.listen;
   listen = {.port = 10250, .ops_port = 8080};
   AddConfig(serve, flags.config);
-  CLI::Option* kubeconfig = serve.add_option(
-      "--kubeconfig", flags.kubeconfig, "The cluster [the pod's own, else the one kubectl uses]");
-  kubeconfig->type_name("FILE");
+  CLI::Option* kubeconfig = AddCluster(serve, flags.cluster);
   serve
       .add_flag("--standalone", flags.standalone, "No cluster and no authentication; loopback only")
-      ->excludes(kubeconfig);
+      ->excludes(kubeconfig, "--context");
   AddAddress(serve, "--bind-address", listen.address,
              "Where the API listens [0.0.0.0; 127.0.0.1 if standalone]");
   AddPort(serve, "--secure-port", listen.port,

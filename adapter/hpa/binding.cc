@@ -10,21 +10,6 @@ namespace {
 
 using MetricUse = NamespaceView::MetricUse;
 
-bool SelectsPod(const Plan& plan, const NamespaceView& view, const Pod& pod) {
-  const auto is_of_workload = [](const Filter& filter) {
-    return filter.key.group == SelectorKey::Group::kWorkload;
-  };
-  if (std::ranges::none_of(plan.filters, is_of_workload)) return true;
-  Series series{.namespace_name = plan.namespace_name};
-  const SeriesRow row{.series = &series, .pod = view.FindPod(pod.name)};
-  return std::ranges::any_of(Split(pod.containers, ','), [&](const std::string& container) {
-    series.container = container;
-    return std::ranges::all_of(plan.filters, [&](const Filter& filter) {
-      return !is_of_workload(filter) || Accepts(filter, row);
-    });
-  });
-}
-
 // A workload with no pods yet is judged by its name alone, so that its HPA gets an error rather
 // than a figure for other workloads' GPUs. `workload` is null if it does not exist.
 bool SelectsWorkload(const Plan& plan, const DescribedPods& described, const NamespaceView& view,
@@ -33,7 +18,7 @@ bool SelectsWorkload(const Plan& plan, const DescribedPods& described, const Nam
   if (workload->pods.empty())
     return CouldSelect(plan, hpa.target) && described.WouldHave(*workload);
   return std::ranges::any_of(workload->pods, [&](const Pod* pod) {
-    return described.Has(*pod) && SelectsPod(plan, view, *pod);
+    return described.Has(*pod) && SelectsPod(plan, *view.FindPod(pod->name));
   });
 }
 
@@ -228,17 +213,15 @@ absl::StatusOr<std::optional<Binding>> BindingOf(const Plan& plan, const Claim& 
 
 }  // namespace
 
-absl::StatusOr<MetricRequest> RequestOf(const NamespaceView& view,
-                                        const std::string& namespace_name, const Hpa& hpa,
-                                        const HpaMetric& metric) {
-  std::optional<Subject> subject = view.SubjectOf(hpa, metric);
-  if (!subject) {
-    RETURN_IF_ERROR(TargetOf(view, hpa).status());
-    return MissingTarget(hpa);
-  }
-  // It lower-cases only an external name, which matters where Google has one in both cases.
-  return MetricRequest{namespace_name, subject->Exists() ? metric.name : Lowercase(metric.name),
-                       metric.selector.ToString(), *std::move(subject)};
+absl::StatusOr<const Workload*> WorkloadOf(const NamespaceView& view, const Hpa& hpa) {
+  ASSIGN_OR_RETURN(const Workload* workload, TargetOf(view, hpa));
+  if (workload == nullptr) return MissingTarget(hpa);
+  return workload;
+}
+
+absl::Status CheckScalable(const Metric& metric) {
+  if (metric.scope != Scope::kHpa) return absl::OkStatus();
+  return BadRequest("{} describes HPAs, so none can scale on it", metric.name);
 }
 
 bool IsBindable(const Plan& plan, const AnswerOptions& options) {

@@ -10,35 +10,39 @@ namespace usage_adapter {
 namespace {
 
 // How whoever is shown a shaped answer can see a plain one.
-std::string_view PlainRequestFor(const Plan& plan) {
+std::string PlainRequestFor(const Plan& plan) {
   if (plan.subject.Exists()) {
     return plan.metric->IsPerPod() ? "pods/* with no labelSelector shows each pod's own measurement"
                                    : "nodes/* shows each node's own measurement";
   }
   const bool asks_by_pod = plan.shaped && plan.GroupsBy(Field::kPod);
-  return plan.metric->IsPerPod() && !asks_by_pod
-             ? "the selector by=pod shows each pod's own measurement"
-             : "kubectl get -A shows the measurement";
+  if (plan.metric->IsPerPod() && !asks_by_pod)
+    return "the selector by=pod shows each pod's own measurement";
+  return fmt::format("`kubectl get {} -A` shows the measurement", plan.metric->feed);
 }
+
+// The stages before this one fill in only the rows and the steps.
+Trace* UnlessBrief(Trace* trace) { return trace != nullptr && trace->brief ? nullptr : trace; }
 
 // Makes the answer to one bound request.
 class Steerer {
  public:
   Steerer(const Plan& plan, const World& world, const Binding& binding, Trace* trace, bool for_keda)
-      : metric_(*plan.metric),
+      : plan_(plan),
+        metric_(*plan.metric),
         world_(world),
         binding_(binding),
-        trace_(trace),
-        for_keda_(for_keda),
-        plain_request_(PlainRequestFor(plan)) {
-    if (trace_ == nullptr) return;
-    trace_->hpa = {binding.hpa->name, binding.hpa->target.ToString(), binding.goal.type,
-                   binding.goal.target, binding.replicas()};
+        trace_(UnlessBrief(trace)),
+        for_keda_(for_keda) {
+    if (trace == nullptr) return;
+    account_ =
+        &trace->hpa.emplace(Trace::Hpa{binding.hpa->name, binding.hpa->target.ToString(),
+                                       binding.goal.type, binding.goal.target, binding.replicas()});
   }
 
   absl::StatusOr<Answer> Own(Sampler& sampler) const {
     if (binding_.replicas() > 0) {
-      const absl::StatusOr<Measurement> measurement = MeasureOwn(sampler, binding_);
+      const absl::StatusOr<Measurement> measurement = MeasureOwn(sampler, binding_, account_);
       return measurement.ok() ? Steer(*measurement, {}) : Hold(measurement.status(), {});
     }
     if (binding_.goal.source == MetricType::kPods) {
@@ -55,7 +59,7 @@ class Steerer {
     const Situation situation = SituationOf(measurement);
     const Estimate estimate = EstimateLoad(situation);
     answer.measured = metric_.Round(measurement.value);
-    if (trace_ != nullptr) TraceEstimate(situation, measurement, estimate);
+    if (account_ != nullptr) TraceEstimate(situation, measurement, estimate);
     RETURN_IF_ERROR(CheckCanGrow(answer));
     const std::optional<double> value = Encode(situation, estimate.wanted);
     if (!value) return Hold(Unsettled(situation), std::move(answer));
@@ -101,6 +105,7 @@ class Steerer {
   // KEDA's fallback counts every error, so a wait must not be one there.
   absl::StatusOr<Answer> Hold(const absl::Status& why, Answer answer) const {
     if (!for_keda_ || !IsWait(why)) return why;
+    if (account_ != nullptr) account_->wait = why;
     const Situation situation = SituationOf({});
     const double target = binding_.goal.target;
     if (OutcomesOf(situation, target) == Outcomes{binding_.replicas(), binding_.replicas()}) {
@@ -117,8 +122,8 @@ class Steerer {
     answer.items = ItemsOf(situation, {std::move(labels), world_.now.WallOf(time), value});
     answer.warnings.insert(
         answer.warnings.begin(),
-        fmt::format("this answer is shaped for HPA {}; {}", answer.hpa, plain_request_));
-    if (trace_ != nullptr) TraceForecast(situation, value);
+        fmt::format("this answer is shaped for HPA {}; {}", answer.hpa, PlainRequestFor(plan_)));
+    if (account_ != nullptr) TraceForecast(situation, value);
     return answer;
   }
 
@@ -144,11 +149,16 @@ class Steerer {
 
   void TraceEstimate(const Situation& situation, const Measurement& measurement,
                      const Estimate& estimate) const {
-    if (!trace_->hpa) return;
-    trace_->hpa->measured = metric_.Round(measurement.value);
-    trace_->hpa->wanted = estimate.wanted;
-    if (estimate.fills_in)
-      trace_->hpa->filled_in.assign(measurement.silent.begin(), measurement.silent.end());
+    account_->measured = metric_.Round(measurement.value);
+    account_->wanted = estimate.wanted;
+    account_->settled = IsSettled(situation);
+    account_->cannot_grow =
+        estimate.wanted > situation.replicas() && !CanGrow(situation, estimate.wanted);
+    if (metric_.signal == Signal::kPool)
+      account_->warming =
+          std::ranges::count_if(binding_.workload->pods, &Pod::IsServing) - measurement.carriers;
+    if (estimate.fills_in) account_->filled_in = account_->silent;
+    if (trace_ == nullptr) return;
     trace_->steps.push_back(
         fmt::format("the measurement is {:g}, and stands for {} pods; {} Ready pods have no "
                     "sample, and at most {} were recently Ready",
@@ -157,19 +167,19 @@ class Steerer {
         fmt::format("with target {} and {} replicas the load is {:g} ({}), which needs {}",
                     situation.goal.target, situation.replicas(), estimate.load, estimate.rule,
                     estimate.wanted));
-    trace_->steps.emplace_back(IsSettled(situation)
+    trace_->steps.emplace_back(account_->settled
                                    ? "the workload is settled, so the HPA gets the measurement"
                                    : "the workload is not settled, so the HPA gets the value that "
                                      "takes it nearest to that count");
   }
 
   void TraceForecast(const Situation& situation, double value) const {
-    if (!trace_->hpa) return;
     const Hpa& hpa = *binding_.hpa;
     const int64_t current = binding_.replicas();
     const int64_t computed =
         Propose(situation.goal, situation.seen.front(), value, situation.Items());
-    std::vector<std::string>& steps = trace_->steps;
+    std::vector<std::string> unwanted;
+    std::vector<std::string>& steps = trace_ == nullptr ? unwanted : trace_->steps;
     steps.push_back(fmt::format("the answer is {} x {:g}, from which the HPA {} {} replicas",
                                 situation.Items(), value,
                                 computed == current ? "keeps" : "computes", computed));
@@ -182,15 +192,18 @@ class Steerer {
           "its stabilisation window, its recent changes and its other metrics may hold the change "
           "back");
     }
-    trace_->hpa->forecast = {computed, desired};
+    account_->sent = value;
+    account_->forecast = {computed, desired};
   }
 
+  const Plan& plan_;
   const Metric& metric_;
   const World& world_;
   const Binding& binding_;
+  // These two are null unless the caller wants them.
   Trace* trace_;
+  Trace::Hpa* account_ = nullptr;
   const bool for_keda_;
-  const std::string_view plain_request_;
 };
 
 absl::StatusOr<std::optional<Binding>> BindWithin(int64_t max_replicas, const Plan& plan,
@@ -209,14 +222,16 @@ absl::StatusOr<Answer> AnswerPool(Plan plan, const World& world, const Binding& 
                                   const Catalogue& catalogue, Trace* trace, bool for_keda) {
   plan.by.clear();
   if (binding.shared) {
-    ASSIGN_OR_RETURN(Answer answer, RunQuery(plan, world, catalogue, trace, PlainAnswer));
+    ASSIGN_OR_RETURN(Answer answer,
+                     RunQuery(plan, world, catalogue, UnlessBrief(trace), PlainAnswer));
     answer.warnings.emplace_back(
         "several HPAs make this request, so none is steered; give each the selector term hpa=NAME");
     return answer;
   }
   const Steerer steerer(plan, world, binding, trace, for_keda);
   absl::Duration warm_up;
-  ASSIGN_OR_RETURN(Answer answer, RunQuery(plan, world, catalogue, trace, [&](Sampler& sampler) {
+  ASSIGN_OR_RETURN(Answer answer,
+                   RunQuery(plan, world, catalogue, UnlessBrief(trace), [&](Sampler& sampler) {
                      absl::StatusOr<Answer> plain = PlainAnswer(sampler);
                      warm_up = sampler.warm_up();
                      return plain;
@@ -246,7 +261,7 @@ absl::StatusOr<Answer> AnswerPlan(const Plan& plan, World world, const AnswerOpt
     if (!binding) return PlainAnswer(sampler);
     return Steerer(plan, sampler.world(), *binding, trace, for_keda).Own(sampler);
   };
-  return RunQuery(plan, std::move(world), options.catalogue, trace, answer_series);
+  return RunQuery(plan, std::move(world), options.catalogue, UnlessBrief(trace), answer_series);
 }
 
 bool IsWait(const absl::Status& error) {

@@ -37,13 +37,11 @@ struct ScalerTrigger {
 absl::StatusOr<Answer> AnswerPlan(const Plan& plan, World world, const AnswerOptions& options,
                                   Trace* trace = nullptr, const ScalerTrigger* trigger = nullptr);
 
-// The request that the controller makes for one of an HPA's metrics. An error if it can make none.
-absl::StatusOr<MetricRequest> RequestOf(const NamespaceView& view,
-                                        const std::string& namespace_name, const Hpa& hpa,
-                                        const HpaMetric& metric);
-
 // Whether an error says only that the HPA should hold for now, while nothing is wrong.
 bool IsWait(const absl::Status& error);
+
+// An error for a metric that says how HPAs are doing, on which none may scale.
+absl::Status CheckScalable(const Metric& metric);
 
 // Whether a plan is bound when an HPA makes it, and its selector leaves in that HPA's pods.
 bool IsBindable(const Plan& plan, const AnswerOptions& options);
@@ -98,6 +96,10 @@ struct TriggerMetadata {
   double target = 0;
   double activation_threshold = 0;
 };
+
+// Other scalers' triggers may have a `metric` too, so this goes by a trigger's address, or by how
+// near that is to a name of ours.
+bool IsOurTrigger(const ScaledObject::Metadata& metadata, const Catalogue& catalogue);
 
 // What KEDA is told that a metric is called, and so what its HPA lists after "s0-".
 std::string ScalerName(std::string_view metric);

@@ -58,6 +58,16 @@ absl::Status TriggerMetadata::CheckTarget(const Metric& known) const {
                 known.unit == Unit::kPercent ? " from 1 to 100" : "");
 }
 
+bool IsOurTrigger(const ScaledObject::Metadata& metadata, const Catalogue& catalogue) {
+  const auto text = [&](const std::string& key) {
+    return metadata.contains(key) ? metadata.at(key) : "";
+  };
+  if (text("scalerAddress").find("usage-adapter") != std::string::npos) return true;
+  const std::string metric = text("metric");
+  return IsConfigurable(metric) || catalogue.Find(metric).ok() ||
+         IsMisspellingOf(metric, catalogue.Nearest(metric));
+}
+
 std::string ScalerName(std::string_view metric) {
   std::string name = Lowercase(metric);
   std::ranges::replace_if(name, [](unsigned char c) { return !absl::ascii_isalnum(c); }, '-');

@@ -38,12 +38,27 @@ Timing TimingOf(const Plan& plan, const World& world) {
   return timing;
 }
 
+// One sample of 0 proves nothing, so a GPU must have read 0 for as long as its samples are held.
+bool HasUnusedGpu(std::span<const SeriesRow> rows) {
+  constexpr double kBusy = 10;
+  const auto is_busy = [](const SeriesRow& row) {
+    return !row.series->gpu.empty() && row.sample.value >= kBusy;
+  };
+  const auto is_unused = [](const SeriesRow& row) {
+    return row.sample.value == 0 &&
+           std::ranges::all_of(row.points->After(Instant::InfinitePast()),
+                               [](const HeldPoint& point) { return point.value == 0; });
+  };
+  return std::ranges::any_of(rows, is_busy) && std::ranges::any_of(rows, is_unused);
+}
+
 // Measures a workload's own pods, one replica after another.
 class OwnSurvey {
  public:
-  OwnSurvey(Sampler& sampler, const Binding& binding)
+  OwnSurvey(Sampler& sampler, const Binding& binding, Trace::Hpa* account)
       : sampler_(sampler),
         binding_(binding),
+        account_(account),
         metric_(*sampler.plan().metric),
         // The measurement is one pod's figure, so a sum is read as the mean.
         reducer_(sampler.plan().reducer == kSum ? kMean : sampler.plan().reducer) {}
@@ -52,6 +67,10 @@ class OwnSurvey {
     std::vector<Replica> replicas = GatherRows();
     for (Replica& replica : replicas) Survey(replica);
     if (sampler_.trace() != nullptr) TraceOtherPods();
+    if (account_ != nullptr) {
+      account_->silent.assign(measurement_.silent.begin(), measurement_.silent.end());
+      account_->warming = CountWarming();
+    }
     if (values_.empty()) return ExplainNoSample();
     // A window that is cut short on purpose is not held against the series.
     if (cuts_.window_start <= measurement_.time - sampler_.plan().window)
@@ -94,6 +113,8 @@ class OwnSurvey {
     for (PodRows& one : replica) {
       carries = SamplePod(one) || carries;
       if (one.rows.empty()) continue;
+      if (account_ != nullptr && HasUnusedGpu(one.rows))
+        account_->with_unused_gpu.push_back(one.pod->name);
       const HeldPoint sample = SampleOfPod(metric_, one.rows);
       measurement_.time = std::min(measurement_.time, sample.time);
       sum += sample.value;
@@ -185,14 +206,17 @@ class OwnSurvey {
     }
   }
 
+  // Counts the silent pods that are too new to have a sample.
+  int64_t CountWarming() const {
+    const Timing timing = TimingOf(sampler_.plan(), sampler_.world());
+    return std::ranges::count_if(silent_, [&](const Pod* pod) {
+      return sampler_.world().now.instant < WarmFrom(*pod, timing.warm_up + timing.max_age);
+    });
+  }
+
   // Whether the pods that might have had a sample are too new to have one.
   bool AreWarmingUp() const {
-    const Timing timing = TimingOf(sampler_.plan(), sampler_.world());
-    const auto is_new = [&](const Pod* pod) {
-      return sampler_.world().now.instant < WarmFrom(*pod, timing.warm_up + timing.max_age);
-    };
-    return measurement_.carriers > 0 ? std::ranges::any_of(silent_, is_new)
-                                     : std::ranges::all_of(silent_, is_new);
+    return measurement_.carriers > 0 ? CountWarming() > 0 : CountWarming() == std::ssize(silent_);
   }
 
   absl::Status ExplainNoSample() const {
@@ -211,16 +235,16 @@ class OwnSurvey {
     }
     const ErrorMaker error = Unavailable.Because(waits ? Reason::kNoWarmSample : Reason::kNoSample);
     for (const auto& source : sampler_.world().sources) {
-      for (const Pod* pod : silent_) {
-        const auto dropped =
-            source->FeedOf(metric_).series->DroppedOf(sampler_.plan().namespace_name, pod->name);
-        if (!dropped) continue;
+      const std::span impossible =
+          source->FeedOf(metric_).series->ImpossibleIn(sampler_.plan().namespace_name);
+      for (const Series& series : impossible) {
+        if (!std::ranges::binary_search(silent_, series.pod, {}, &Pod::name)) continue;
+        const double value = series.points.front().value;
         return error(
             "{} has no valid {} sample: source {} gives {} for pod {}, which is impossible. Check "
             "{} and the source's data",
-            workload, noun, source->name,
-            std::isnan(*dropped) ? "NaN" : fmt::format("{:g}", *dropped), pod->name,
-            metric_.wording.if_impossible);
+            workload, noun, source->name, std::isnan(value) ? "NaN" : fmt::format("{:.10g}", value),
+            series.pod.str(), metric_.wording.if_impossible);
       }
     }
     if (measurement_.carriers > 0) {
@@ -238,6 +262,7 @@ class OwnSurvey {
 
   Sampler& sampler_;
   const Binding& binding_;
+  Trace::Hpa* account_;
   const Metric& metric_;
   const Reducer reducer_;
   Sampler::Cuts cuts_;
@@ -251,8 +276,9 @@ class OwnSurvey {
 
 }  // namespace
 
-absl::StatusOr<Measurement> MeasureOwn(Sampler& sampler, const Binding& binding) {
-  return OwnSurvey(sampler, binding).Run();
+absl::StatusOr<Measurement> MeasureOwn(Sampler& sampler, const Binding& binding,
+                                       Trace::Hpa* account) {
+  return OwnSurvey(sampler, binding, account).Run();
 }
 
 Measurement MeasurePool(const Plan& plan, const World& world, const Binding& binding,

@@ -140,6 +140,13 @@ bool IsSettled(const Situation& situation) {
          });
 }
 
+bool CanGrow(Situation situation, int64_t wanted) {
+  situation.seen.resize(1);
+  if (IsSettled(situation)) return true;
+  const std::optional<double> value = Encode(situation, wanted);
+  return value && OutcomesOf(situation, *value).most > situation.replicas();
+}
+
 std::optional<double> Encode(const Situation& situation, int64_t wanted) {
   if (IsSettled(situation)) return situation.metric->Round(situation.measured);
   std::optional<Choice> best = ChooseFinely(situation, wanted);

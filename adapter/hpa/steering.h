@@ -29,6 +29,9 @@ struct Binding {
   bool shared = false;
 };
 
+// An HPA's workload, whose scale is known. An error if it does not exist, or cannot be read.
+absl::StatusOr<const Workload*> WorkloadOf(const NamespaceView& view, const Hpa& hpa);
+
 // Nothing if a bindable plan stays plain. An error if its HPAs clash or cannot be answered rightly.
 // `trigger` is null unless KEDA asks.
 absl::StatusOr<std::optional<Binding>> Bind(const Plan& plan, const DescribedPods& described,
@@ -47,7 +50,9 @@ struct Measurement {
 };
 
 // An error with a reason that IsWait() means only that there is nothing to measure yet.
-absl::StatusOr<Measurement> MeasureOwn(Sampler& sampler, const Binding& binding);
+// What it learns of the pods goes in `account` either way, unless that is null.
+absl::StatusOr<Measurement> MeasureOwn(Sampler& sampler, const Binding& binding,
+                                       Trace::Hpa* account);
 // `item` is the plan's plain answer, and `warm_up` that of its samples, where they have their own.
 Measurement MeasurePool(const Plan& plan, const World& world, const Binding& binding,
                         const Item& item, absl::Duration warm_up);
@@ -97,6 +102,9 @@ Outcomes OutcomesOf(const Situation& situation, double value);
 
 // Whether every count that bears on the answer is the workload's own.
 bool IsSettled(const Situation& situation);
+
+// Whether some value would make the workload grow, if its counts stayed as they are now.
+bool CanGrow(Situation situation, int64_t wanted);
 
 // The value that takes the HPA nearest to `wanted` and can take it nowhere else, if there is one.
 std::optional<double> Encode(const Situation& situation, int64_t wanted);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -7,6 +8,7 @@
 
 #include <absl/time/time.h>
 
+#include "model/hpa_state.h"
 #include "model/metric.h"
 #include "model/queues.h"
 #include "model/series.h"
@@ -91,8 +93,26 @@ struct Trace {
     std::optional<int64_t> wanted{};
     // Absent if the HPA gets an error.
     std::optional<Forecast> forecast{};
+    std::optional<double> sent{};
+    // Why it is to hold, where KEDA is told so without an error.
+    absl::Status wait{};
+    // The Ready pods with no sample, and how many of them are too new to have one.
+    std::vector<std::string> silent{};
+    int64_t warming = 0;
+    // The pods of which one GPU has done nothing while another is busy.
+    std::vector<std::string> with_unused_gpu{};
+    bool settled = false;
+    // It wants more, and once its counts stand still no answer can take it there.
+    bool cannot_grow = false;
+  };
+  // What lies behind one item of hpa_status.
+  struct Behind {
+    std::vector<StateChange> changes{};
+    std::shared_ptr<const Trace> trace{};
   };
 
+  // Only `hpa` is wanted, which costs little more than the answer.
+  bool brief = false;
   // Null if the request could not be planned.
   const Metric* metric = nullptr;
   absl::Time now{};
@@ -104,6 +124,8 @@ struct Trace {
   std::optional<Hpa> hpa{};
   // The arithmetic, in order.
   std::vector<std::string> steps{};
+  // For hpa_status, one for each item.
+  std::vector<Behind> behind{};
 };
 
 }  // namespace usage_adapter

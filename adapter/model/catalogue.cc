@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "base/text.h"
 
@@ -190,6 +191,10 @@ const Metric* Named(std::span<const Metric> metrics, std::string_view name) {
   return metric == metrics.end() ? nullptr : &*metric;
 }
 
+size_t EditsTo(std::string_view name, const Metric* metric) {
+  return EditDistance(Lowercase(name.substr(0, 200)), metric->name);
+}
+
 bool IsGooglesName(std::string_view name) { return name.find('|') != std::string_view::npos; }
 
 absl::Status UnknownName(std::string_view name, std::span<const Metric* const> choices,
@@ -278,8 +283,9 @@ std::vector<const Metric*> Catalogue::Known() const {
 
 std::vector<const Metric*> Catalogue::Listed() const {
   std::vector<const Metric*> listed;
-  listed.reserve(kMetrics.size() + user_metrics_.size());
+  listed.reserve(kMetrics.size() + 1 + user_metrics_.size());
   for (const Metric& metric : kMetrics) listed.push_back(&metric);
+  listed.push_back(&kHpaStatus);
   for (const auto& entry : user_metrics_) listed.push_back(&entry->metric);
   return listed;
 }
@@ -295,6 +301,7 @@ std::vector<const Metric*> Catalogue::ListedForObjects() const {
 
 const Metric* Catalogue::Lookup(std::string_view name) const {
   if (const Metric* built_in = Named(kMetrics, name)) return built_in;
+  if (EqualsIgnoringCase(name, kHpaStatus.name)) return &kHpaStatus;
   for (const auto& entry : user_metrics_) {
     if (EqualsIgnoringCase(entry->metric.name, name)) return &entry->metric;
   }
@@ -320,6 +327,22 @@ absl::StatusOr<const Metric*> Catalogue::Find(std::string_view name, const Subje
   if (metric == nullptr) return UnknownName(name, ListedForObjects(), kCustomMetrics);
   RETURN_IF_ERROR(CheckDescribes(*metric, name, subject));
   return metric;
+}
+
+const Metric& Catalogue::Nearest(std::string_view name) const {
+  return *std::ranges::min(Listed(), {}, std::bind_front(EditsTo, name));
+}
+
+bool IsConfigurable(std::string_view name) {
+  return name.starts_with("custom_") || IsGooglesName(name);
+}
+
+bool IsMisspellingOf(std::string_view name, const Metric& metric) {
+  const std::string lower = Lowercase(name);
+  // Its target would be in the wrong unit.
+  const bool other_unit =
+      lower.ends_with("_gb") || lower.ends_with("_gib") || lower.ends_with("_kb");
+  return !other_unit && EditsTo(name, &metric) <= 3;
 }
 
 std::string GoogleTypeOf(std::string_view name) {

@@ -48,7 +48,17 @@ struct DescribedKind {
 
 std::span<const DescribedKind> DescribedKinds();
 
-// The built-in metrics.
+// It is served like a metric, but no source has it.
+inline constexpr Metric kHpaStatus{
+    .name = "hpa_status",
+    .description =
+        "The state of each metric of each HPA that the adapter serves. Its value is the count that "
+        "the load needs.",
+    .unit = Unit::kCount,
+    .scope = Scope::kHpa,
+    .keys = {Field::kNamespace, Field::kHpa, Field::kMetric, Field::kState}};
+
+// The built-in metrics that sources serve.
 std::span<const Metric> AllMetrics();
 absl::StatusOr<const Metric*> FindMetric(std::string_view name);
 
@@ -75,7 +85,9 @@ class Catalogue {
   // The same for a request about `subject`. The custom group has only the metrics of pods and
   // nodes, and also knows them by the names that other adapters give them.
   absl::StatusOr<const Metric*> Find(std::string_view name, const Subject& subject) const;
-  // What that group lists.
+  // The listed metric that takes the fewest edits to reach.
+  const Metric& Nearest(std::string_view name) const;
+  // What the custom group lists.
   std::vector<const Metric*> ListedForObjects() const;
 
  private:
@@ -92,6 +104,10 @@ class Catalogue {
   // The types of source, by metric.
   std::map<std::string, std::vector<std::string>, std::less<>> types_;
 };
+
+// Whether some config could have a metric of this name.
+bool IsConfigurable(std::string_view name);
+bool IsMisspellingOf(std::string_view name, const Metric& metric);
 
 // Whether `error` is one that Catalogue::Find() gave.
 inline bool IsOfUnknownName(const absl::Status& error) {

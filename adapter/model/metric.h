@@ -27,6 +27,8 @@ enum class Scope {
   kShare,
   // Cloud Monitoring's own series, which are passed through as they are.
   kGoogle,
+  // The adapter's own view of each HPA that it serves.
+  kHpa,
 };
 
 enum class Unit {
@@ -55,6 +57,7 @@ enum class Field {
   kNamespace, kDeployment, kStatefulSet, kControllerName, kControllerType, kContainer, kPodLabel,
   kPod, kNode, kNodeLabel, kInstanceId, kGpu, kModel,
   kQueue, kPartition, kResource, kUser, kProject,
+  kHpa, kMetric, kState,
   // Any other key is taken for one of the series' own labels.
   kResultLabel,
 };

@@ -164,6 +164,15 @@ bool IsLabelValue(std::string_view text) {
          alphanumeric(text.back()) && std::ranges::all_of(text, allowed);
 }
 
+bool IsLabelKey(const std::string& key) {
+  const size_t slash = key.find('/');
+  if (slash == std::string::npos) return IsLabelValue(key);
+  const std::vector<std::string> parts = Split(key.substr(0, slash), '.');
+  const auto is_dns_label = [](const std::string& part) { return CheckNamespaceName(part).ok(); };
+  return !parts.empty() && std::ranges::all_of(parts, is_dns_label) &&
+         IsLabelValue(key.substr(slash + 1));
+}
+
 absl::Status CheckNamespaceName(std::string_view name) {
   if (IsLabelValue(name) && name.find_first_of("_.") == std::string_view::npos &&
       name == Lowercase(name)) {

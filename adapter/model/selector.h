@@ -103,6 +103,7 @@ std::string SelectorSpelling(std::string_view value);
 
 // Not empty, and something that an HPA can send as a selector's value.
 bool IsLabelValue(std::string_view text);
+bool IsLabelKey(const std::string& key);
 
 absl::Status CheckNamespaceName(std::string_view name);
 

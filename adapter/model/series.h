@@ -93,6 +93,8 @@ struct SeriesReading {
   double most = 100;
   // Impossible values that the decoder has already left out.
   int64_t dropped = 0;
+  // The series whose newest value is one of those, each with that point alone.
+  std::vector<Series> impossible{};
   // What went wrong with the part of the poll that is missing, if any is.
   absl::Status partial_failure{};
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -52,6 +53,8 @@ struct Pod {
   // Those of Prometheus's and KServe's annotations that say where its metrics are.
   Labels scrape_annotations{};
   std::optional<Unscheduled> unscheduled{};
+  // Why a container cannot start, such as CrashLoopBackOff; empty if each can.
+  SharedString failure{};
   // Older samples belong to an earlier pod of the same name.
   Instant created = Instant::InfinitePast();
   // When its most recently started container did, by its node's clock.
@@ -201,8 +204,24 @@ struct Hpa {
   Instant last_scale_time = Instant::InfinitePast();
   // The KEDA ScaledObject that owns it, if one does.
   std::string scaled_object{};
+  std::string uid{};
+  // As the controller last saw its workload.
+  int64_t current_replicas = 0;
+  // It also scales on CPU or memory.
+  bool has_resource_metric = false;
 
   bool operator==(const Hpa&) const = default;
+};
+
+// KEDA's HPA lists a trigger without its selector, which only this has.
+struct ScaledObject {
+  using Metadata = std::map<std::string, std::string>;
+
+  std::string name{};
+  // Those of its triggers that call an external scaler, by their place among all.
+  std::map<size_t, Metadata> triggers{};
+
+  bool operator==(const ScaledObject&) const = default;
 };
 
 }  // namespace usage_adapter

@@ -57,6 +57,15 @@ void QueryCache::Get(const GoogleQuery& query, Callback done) {
   done(fetched, problem);
 }
 
+bool QueryCache::Has(const GoogleQuery& query) {
+  MutexLock lock(mutex_);
+  const auto found = entries_.find(query);
+  if (found == entries_.end()) return false;
+  const Entry& entry = found->second;
+  return !entry.problem.ok() ||
+         (entry.fetched != nullptr && clock_.Now() - entry.fetched_at <= options_.max_age);
+}
+
 // An entry is never removed while it is fetching, so the queue has room for each.
 void QueryCache::StartFetch(const GoogleQuery& query, Entry& entry) {
   if (entry.fetching) return;

@@ -67,6 +67,8 @@ class QueryCache {
 
   // Never blocks. Calls `done` once, now or from another thread, unless the cache is destroyed.
   void Get(const GoogleQuery& query, Callback done);
+  // Whether Get() would now call back at once.
+  bool Has(const GoogleQuery& query);
 
  private:
   struct Entry {

@@ -46,6 +46,9 @@ constexpr auto kKeys = std::to_array<KeyRow>({
     {kResource,       kOrigin,   Needs::kNothing, {"resource"}},
     {kUser,           kOrigin,   Needs::kNothing, {"user"}},
     {kProject,        kOrigin,   Needs::kNothing, {"project"}},
+    {kHpa,            kOrigin,   Needs::kNothing, {"hpa"}},
+    {kMetric,         kOrigin,   Needs::kNothing, {"metric"}},
+    {kState,          kOrigin,   Needs::kNothing, {"state"}},
 });
 // clang-format on
 
@@ -102,7 +105,7 @@ std::vector<std::string> OwnKeysOf(const Metric& metric) {
 
 absl::Status UnknownKeyError(std::string_view key, const Metric& metric,
                              std::vector<std::string> known) {
-  known.insert(known.begin(), {"by", "reduce", "window"});
+  if (metric.scope != Scope::kHpa) known.insert(known.begin(), {"by", "reduce", "window"});
   if (metric.signal != Signal::kNone) known.emplace_back("hpa");
   return BadRequest("{} has no selector key \"{}\"; the nearest is {}. Its keys are {}",
                     metric.name, Excerpt(key, 100), Nearest(key, known), Join(known));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/ranges.h>
+
 #include "base/text.h"
 #include "base/time.h"
 
@@ -88,6 +90,11 @@ absl::Status ReadReducer(const Requirement& term, const Metric& metric, Shape& s
 
 absl::Status ReadFilter(const Requirement& term, const QueryOptions& options, Plan& plan) {
   ASSIGN_OR_RETURN(SelectorKey key, SelectorKey::Find(term.key, *plan.metric));
+  for (const std::string& value : term.values) {
+    if (key.field != Field::kState || std::ranges::count(kHpaStateNames, value) > 0) continue;
+    return BadRequest("there is no state \"{}\"; the states are {}", Excerpt(value, 100),
+                      fmt::join(kHpaStateNames, ", "));
+  }
   if (key.field == Field::kNamespace && plan.IsForEachNamespace()) {
     plan.namespaces.push_back(term);
     return absl::OkStatus();
@@ -102,6 +109,7 @@ absl::Status ReadFilter(const Requirement& term, const QueryOptions& options, Pl
 
 absl::Status ReadTerm(const Requirement& term, const QueryOptions& options, Plan& plan,
                       Shape& shape) {
+  if (plan.metric->scope == Scope::kHpa) return ReadFilter(term, options, plan);
   // This term filters nothing. It only lets two HPAs make different requests.
   if (term.key == "hpa" && plan.metric->signal != Signal::kNone) return absl::OkStatus();
   if (term.key == "window") return ReadWindow(term, options.longest_window, plan);

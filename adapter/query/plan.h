@@ -92,7 +92,9 @@ struct Plan {
   // Whether `value` satisfies every filter on the field.
   bool Admits(Field field, std::string_view value) const;
   // Whether it asks what each namespace would get, as `kubectl get -A` does.
-  bool IsForEachNamespace() const { return namespace_name.empty() && metric->IsNamespaced(); }
+  bool IsForEachNamespace() const {
+    return namespace_name.empty() && (metric->IsNamespaced() || metric->scope == Scope::kHpa);
+  }
 
   const Metric* metric = nullptr;
   std::string namespace_name{};

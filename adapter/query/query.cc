@@ -44,6 +44,7 @@ absl::StatusOr<Answer> AnswerInNamespace(const Plan& plan, const World& world, T
   ASSIGN_OR_RETURN(const DescribedPods described, DescribedPods::Of(plan, world));
   Sampler sampler(plan, world, described, trace);
   RETURN_IF_ERROR(CheckResultLabels(sampler));
+  sampler.TraceImpossible();
   ASSIGN_OR_RETURN(Answer answer, answer_series(sampler));
 
   AddIdentifyingLabels(plan, answer.items);
@@ -56,6 +57,14 @@ std::set<std::string> ChooseNamespaces(const Plan& plan, const World& world) {
   for (const auto& source : world.sources) {
     for (const HeldSeries& series : source->FeedOf(*plan.metric).series->All()) {
       names.insert(names.end(), series.labels->namespace_name);
+    }
+  }
+  if (world.cluster != nullptr && plan.metric->IsPerPod()) {
+    for (const auto& [name, view] : world.cluster->namespaces) {
+      const auto holds_gpu = [](const NamespaceView::PodEntry& entry) {
+        return !entry.pod->gpu_container.empty();
+      };
+      if (std::ranges::any_of(view->pods(), holds_gpu)) names.insert(name);
     }
   }
   for (const Requirement& term : plan.namespaces) {
@@ -82,9 +91,11 @@ absl::StatusOr<Answer> AnswerInEachNamespace(Plan plan, const World& world, Trac
                                              SeriesAnswerer answer_series) {
   Answer all;
   absl::Status failure;
+  std::vector<std::string> silent;
   for (const std::string& name : ChooseNamespaces(plan, world)) {
     plan.namespace_name = name;
     if (trace != nullptr) trace->steps.push_back("in namespace " + name + ":");
+    std::ranges::move(SilentWorkloads({plan, world, {}, nullptr}), std::back_inserter(silent));
     const absl::StatusOr<Answer> answer = AnswerInNamespace(plan, world, trace, answer_series);
     if (answer.ok()) {
       for (Item item : answer->items) {
@@ -100,8 +111,11 @@ absl::StatusOr<Answer> AnswerInEachNamespace(Plan plan, const World& world, Trac
           fmt::format("left out namespace {}: {}", name, MessageOf(answer.status())));
     }
   }
+  if (all.items.empty() && failure.ok()) failure = WhyNone(plan, world);
+  if (silent.empty()) return all.items.empty() ? absl::StatusOr<Answer>(failure) : all;
+  all.warnings.insert(all.warnings.begin(), WarningOfSilent(*plan.metric, std::move(silent)));
   if (!all.items.empty()) return all;
-  return failure.ok() ? WhyNone(plan, world) : failure;
+  return Like(failure)("{}; {}", MessageOf(failure), all.warnings.front());
 }
 
 }  // namespace
@@ -131,6 +145,12 @@ absl::StatusOr<Answer> RunQuery(const Plan& plan, World world, const Catalogue& 
     ASSIGN_OR_RETURN(answer, AnswerInEachNamespace(plan, world, trace, answer_series));
   } else {
     ASSIGN_OR_RETURN(answer, AnswerInNamespace(plan, world, trace, answer_series));
+    const bool is_breakdown = answer.hpa.empty() && !plan.by.empty() && !plan.subject.Exists();
+    if (auto silent =
+            is_breakdown ? SilentWorkloads({plan, world, {}, nullptr}) : std::vector<std::string>();
+        !silent.empty()) {
+      answer.warnings.push_back(WarningOfSilent(metric, std::move(silent)));
+    }
   }
 
   answer.now = world.now.wall;

@@ -4,20 +4,29 @@
 
 #include "passthrough/query_cache.h"
 #include "query/query.h"
+#include "router/status_board.h"
 
 namespace usage_adapter {
 
 Router::Router(const Clock& clock, AnswerOptions options,
                std::vector<const Published<SourceSnapshot>*> sources,
-               const Published<ClusterView>* cluster, QueryCache* pass_through)
+               const Published<ClusterView>* cluster, QueryCache* pass_through,
+               StatusBoard* statuses)
     : clock_(clock),
       options_(std::move(options)),
       sources_(std::move(sources)),
       cluster_(cluster),
-      pass_through_(pass_through) {}
+      pass_through_(pass_through),
+      statuses_(statuses) {}
 
 void Router::AskLater(const Plan& plan, Trace* trace, const ScalerTrigger* trigger,
                       Callback done) const {
+  if (plan.metric->scope == Scope::kHpa) {
+    done(statuses_ == nullptr
+             ? BadRequest("{} needs a cluster; give --kubeconfig", plan.metric->name)
+             : statuses_->Ask(*this, plan, trace));
+    return;
+  }
   if (!plan.google) {
     done(AnswerPlan(plan, Now(), options_, trace, trigger));
     return;
@@ -59,6 +68,10 @@ absl::StatusOr<Answer> Router::Ask(const Plan& plan, Trace* trace,
   AskLater(plan, trace, trigger,
            [answer](absl::StatusOr<Answer> given) { answer->set_value(std::move(given)); });
   return answered.get();
+}
+
+bool Router::HasFetched(const Plan& plan) const {
+  return plan.google && pass_through_->Has(*plan.google);
 }
 
 World Router::Now() const {

@@ -14,29 +14,35 @@
 namespace usage_adapter {
 
 class QueryCache;
+class StatusBoard;
 
 // The one entry for every way of asking. Any thread may call it.
 class Router {
  public:
   using Callback = std::function<void(absl::StatusOr<Answer>)>;
 
-  // `cluster` is null where there is none, and `pass_through` if that is off. What these point to
-  // must last as long as the router is asked, and the router as long as `pass_through`.
+  // `cluster` is null where there is none, and `pass_through` and `statuses` if they are off. What
+  // these point to must last as long as the router is asked, and the router as long as
+  // `pass_through`.
   Router(const Clock& clock, AnswerOptions options,
          std::vector<const Published<SourceSnapshot>*> sources,
-         const Published<ClusterView>* cluster, QueryCache* pass_through = nullptr);
+         const Published<ClusterView>* cluster, QueryCache* pass_through = nullptr,
+         StatusBoard* statuses = nullptr);
 
   // The router must outlive the plan.
   absl::StatusOr<Plan> PlanFor(const MetricRequest& request) const {
     return Plan::Make(request, options_);
   }
 
-  // Never blocks. Calls `done` at once, unless pass-through has to fetch: then another thread does,
-  // and `trace` and `trigger`, which may be null, must last until then.
+  // Never blocks, except for hpa_status. Calls `done` at once, unless pass-through has to fetch:
+  // then another thread does, and `trace` and `trigger`, which may be null, must last until then.
   void AskLater(const Plan& plan, Trace* trace, const ScalerTrigger* trigger, Callback done) const;
   // Waits for that.
   absl::StatusOr<Answer> Ask(const Plan& plan, Trace* trace,
                              const ScalerTrigger* trigger = nullptr) const;
+
+  // Whether pass-through could answer a plan of its own without waiting.
+  bool HasFetched(const Plan& plan) const;
 
   const Catalogue& catalogue() const { return options_.catalogue; }
   World Now() const;
@@ -47,6 +53,7 @@ class Router {
   std::vector<const Published<SourceSnapshot>*> sources_;
   const Published<ClusterView>* cluster_;
   QueryCache* pass_through_;
+  StatusBoard* statuses_;
 };
 
 }  // namespace usage_adapter

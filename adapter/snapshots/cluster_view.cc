@@ -81,6 +81,12 @@ bool Controls(const WorkloadRef& workload, const Pod& pod) {
              fmt::format("{}-{}", workload.name, pod.labels.Find("pod-template-hash").value_or(""));
 }
 
+template <typename T>
+const T* FindNamed(const std::vector<std::shared_ptr<const T>>& sorted, std::string_view name) {
+  const auto found = std::ranges::lower_bound(sorted, name, std::less{}, &T::name);
+  return found != sorted.end() && (*found)->name == name ? found->get() : nullptr;
+}
+
 // Returns whether anything changed. An equal object keeps its memory, so a relist costs none.
 template <typename Map, typename T>
 bool Store(Map& objects, const std::string& name, std::optional<T> object) {
@@ -137,6 +143,7 @@ NamespaceView::NamespaceView(const NamespaceObjects& objects, const NamespaceVie
   }
   std::ranges::sort(by_selector_, {}, SelectorOf);
   for (const auto& [name, service] : objects.services) services_.push_back(service);
+  for (const auto& [name, object] : objects.scaled_objects) scaled_objects_.push_back(object);
 
   for (const auto& [name, hpa] : objects.hpas) {
     hpas_.push_back(hpa);
@@ -211,8 +218,11 @@ std::vector<const Pod*> NamespaceView::PodsMatching(const Selector& selector) co
 }
 
 const Service* NamespaceView::FindService(std::string_view name) const {
-  const auto found = std::ranges::lower_bound(services_, name, std::less{}, &Service::name);
-  return found != services_.end() && (*found)->name == name ? found->get() : nullptr;
+  return FindNamed(services_, name);
+}
+
+const ScaledObject* NamespaceView::FindScaledObject(std::string_view name) const {
+  return FindNamed(scaled_objects_, name);
 }
 
 std::optional<Subject> NamespaceView::SubjectOf(const Hpa& hpa, const HpaMetric& metric) const {
@@ -258,6 +268,12 @@ void ClusterState::SetHpa(const ObjectKey& key, std::optional<Hpa> hpa) {
 
 void ClusterState::SetService(const ObjectKey& key, std::optional<Service> service) {
   if (Store(namespaces_[key.namespace_name].services, key.name, std::move(service))) {
+    changed_namespaces_.insert(key.namespace_name);
+  }
+}
+
+void ClusterState::SetScaledObject(const ObjectKey& key, std::optional<ScaledObject> object) {
+  if (Store(namespaces_[key.namespace_name].scaled_objects, key.name, std::move(object))) {
     changed_namespaces_.insert(key.namespace_name);
   }
 }

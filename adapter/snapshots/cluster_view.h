@@ -80,10 +80,14 @@ class RecentCounts {
 
 // A namespace's objects as the API server last described them.
 struct NamespaceObjects {
-  bool empty() const { return pods.empty() && hpas.empty() && services.empty() && scales.empty(); }
+  bool empty() const {
+    return pods.empty() && hpas.empty() && services.empty() && scaled_objects.empty() &&
+           scales.empty();
+  }
   std::map<SharedString, std::shared_ptr<const Pod>> pods;
   std::map<std::string, std::shared_ptr<const Hpa>> hpas;
   std::map<std::string, std::shared_ptr<const Service>> services;
+  std::map<std::string, std::shared_ptr<const ScaledObject>> scaled_objects;
   // An error is a /scale that could not be read; NotFound means that the workload is gone.
   std::map<WorkloadRef, absl::StatusOr<Scale>> scales;
 };
@@ -132,6 +136,7 @@ class NamespaceView {
   // Terminating and finished ones too.
   std::vector<const Pod*> PodsMatching(const Selector& selector) const;
   const Service* FindService(std::string_view name) const;
+  const ScaledObject* FindScaledObject(std::string_view name) const;
   // What the controller's request for `metric` is about. For Pods that is unknown until the scale
   // of the HPA's workload is.
   std::optional<Subject> SubjectOf(const Hpa& hpa, const HpaMetric& metric) const;
@@ -148,6 +153,7 @@ class NamespaceView {
   std::vector<Workload> workloads_;
   std::vector<std::shared_ptr<const Hpa>> hpas_;
   std::vector<std::shared_ptr<const Service>> services_;
+  std::vector<std::shared_ptr<const ScaledObject>> scaled_objects_;
   // Those whose scale is known, in the order of their selectors.
   std::vector<const Workload*> by_selector_;
   // In the order of their requests.
@@ -178,6 +184,7 @@ struct ClusterView {
   // Few requests need these, so their watches may fail alone.
   WatchHealth nodes_health{};
   WatchHealth services_health{};
+  WatchHealth scaled_objects_health{};
   std::map<std::string, std::shared_ptr<const NamespaceView>, std::less<>> namespaces{};
   std::shared_ptr<const Nodes> nodes = std::make_shared<Nodes>();
 
@@ -196,6 +203,7 @@ class ClusterState {
   void SetPod(const ObjectKey& key, std::optional<Pod> pod);
   void SetHpa(const ObjectKey& key, std::optional<Hpa> hpa);
   void SetService(const ObjectKey& key, std::optional<Service> service);
+  void SetScaledObject(const ObjectKey& key, std::optional<ScaledObject> object);
   void SetScale(const std::string& namespace_name, const WorkloadRef& ref,
                 std::optional<absl::StatusOr<Scale>> scale);
   void SetNode(const std::string& name, std::optional<Node> node);

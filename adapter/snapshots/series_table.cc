@@ -132,14 +132,21 @@ SeriesTable SeriesTable::Updated(SeriesReading reading, Moment now,
   std::vector<Series> all = std::move(reading.series);
   std::vector<Series*> read;
   read.reserve(all.size());
+  next.impossible_ = std::move(reading.impossible);
+  // NaN is neither.
+  const auto is_possible = [&](const Point& point) {
+    return point.value >= 0 && point.value <= reading.most;
+  };
   for (Series& series : all) {
+    const auto newest = std::ranges::max_element(series.points, {}, &Point::time);
+    if (newest != series.points.end() && !is_possible(*newest))
+      next.impossible_.emplace_back(series).points = std::vector{*newest};
     next.dropped_ += static_cast<int64_t>(std::erase_if(series.points, [&](const Point& point) {
-      const bool possible = point.value >= 0 && point.value <= reading.most;  // NaN is neither.
-      if (!possible) next.dropped_of_pods_[{series.namespace_name, series.pod}] = point.value;
-      return !possible || point.time > now.wall + kClockSkew;
+      return !is_possible(point) || point.time > now.wall + kClockSkew;
     }));
     read.push_back(&series);
   }
+  std::ranges::stable_sort(next.impossible_, {}, &Series::namespace_name);
   std::ranges::stable_sort(read, {}, [](const Series* series) { return IdentityOf(*series); });
 
   // Both lists are in order, so one pass merges them.
@@ -167,10 +174,10 @@ SeriesTable SeriesTable::Updated(SeriesReading reading, Moment now,
   return next;
 }
 
-std::optional<double> SeriesTable::DroppedOf(std::string_view namespace_name,
-                                             std::string_view pod) const {
-  const auto found = dropped_of_pods_.find({namespace_name, pod});
-  return found == dropped_of_pods_.end() ? std::nullopt : std::optional(found->second);
+std::span<const Series> SeriesTable::ImpossibleIn(std::string_view namespace_name) const {
+  return std::ranges::equal_range(impossible_, namespace_name, {}, [](const Series& series) {
+    return std::string_view(series.namespace_name);
+  });
 }
 
 std::span<const HeldSeries> SeriesTable::InNamespace(std::string_view namespace_name) const {

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <map>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -68,13 +66,13 @@ class SeriesTable {
 
   // How many impossible points the last reading had.
   int64_t dropped() const { return dropped_; }
-  // One of those that was a pod's, if it had any.
-  std::optional<double> DroppedOf(std::string_view namespace_name, std::string_view pod) const;
+  // The series whose newest point was one of those, each with that point alone.
+  std::span<const Series> ImpossibleIn(std::string_view namespace_name) const;
 
  private:
   std::vector<HeldSeries> series_;
   int64_t dropped_ = 0;
-  std::map<std::pair<SharedString, SharedString>, double> dropped_of_pods_;
+  std::vector<Series> impossible_;
 };
 
 }  // namespace usage_adapter

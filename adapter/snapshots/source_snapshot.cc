@@ -19,6 +19,7 @@ absl::Status CheckNotAllAhead(const SeriesReading& reading, absl::Time now) {
 void Update(Feed& feed, absl::StatusOr<PollResult::Reading> reading, Moment now,
             absl::Duration retention) {
   feed.status = reading.status();
+  feed.polled = true;
   feed.partial = false;
   if (!reading.ok()) return;
   if (SeriesReading* series = std::get_if<SeriesReading>(&*reading)) {

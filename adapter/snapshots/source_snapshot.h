@@ -40,6 +40,7 @@ struct Feed {
   // How the last poll went. The samples outlive a failure, and age out.
   absl::Status status =
       absl::UnavailableError("its first poll has not finished; try again shortly");
+  bool polled = false;
   // The poll failed only in part, and the table has the rest.
   bool partial = false;
   // The metric's readings fill one of these, and the other stays empty.

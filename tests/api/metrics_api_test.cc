@@ -111,6 +111,7 @@ TEST_F(MetricsApiTest, EveryRefusalIsAStatusThatNamesTheFix) {
        "Its keys are"},
       {custom + "namespaces/ml/pods/*/DCGM_FI_DEV_GPU_UTL", 404, "NotFound",
        "nearest is DCGM_FI_DEV_GPU_UTIL"},
+      {custom + "namespaces/ml/hpa_status", 400, "BadRequest", "needs a cluster"},
       {"/", 404, "NotFound", "namespaces/NAMESPACE/METRIC"},
       {metrics + "gpu_duty_cycle?watch=true", 405, "MethodNotAllowed", "poll"},
       {metrics + "gpu_duty_cycle?labelSelector=window%3D5m", 503, "ServiceUnavailable", "shorten"},

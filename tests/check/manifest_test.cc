@@ -70,6 +70,45 @@ TEST(ManifestTest, StringsThatLookLikeOtherTypesStayStrings) {
   }
 }
 
+TEST(ManifestTest, AnObjectWhoseKindIsMisspeltIsStillChecked) {
+  for (const char* kind : {"HorizontalPodAutoScaler", "HPA"}) {
+    Corrected(Edited(HpaYaml(), "HorizontalPodAutoscaler", kind), "misspelt-kind");
+  }
+  EXPECT_EQ(
+      Ids(Diagnose("{apiVersion: keda.sh/v1alpha1, kind: Scaledobject, spec: {trigger: []}}")),
+      "missing-field misspelt-kind");
+  EXPECT_EQ(Ids(Diagnose("{apiVersion: autoscaling.k8s.io/v1, kind: VerticalPodAutoscaler}")), "");
+}
+
+TEST(ManifestTest, ObjectsWithNoSeparatorAreEachChecked) {
+  const std::string faulty = HpaYaml({.target = AverageValue("500m"), .name = "first"});
+  const Diagnosis diagnosis = Diagnose(faulty + "apiVersion: v1\nkind: Service\n");
+  EXPECT_EQ(Ids(diagnosis), "bad-target repeated-key");
+  EXPECT_EQ(diagnosis.findings.at(0).subject, "line 13 of hpa.yaml");
+  EXPECT_THAT(Only(Diagnose(HpaYaml() + "  maxReplicas: 3\n"), "repeated-key").problem,
+              HasSubstr("maxReplicas"));
+}
+
+TEST(ManifestTest, AMergeOfSeveralMapsLosesNone) {
+  const std::string merged =
+      Edited(kOldHpa, "  name: inference\n",
+             "  name: inference\n  labels: {<<: [{a: x}, {a: lost, b: z}]}\n");
+  EXPECT_EQ(JsonAt(ReadHpa(merged), "metadata.labels"), R"({"a":"x","b":"z"})");
+}
+
+TEST(ManifestTest, AnyTextOfAJsonManifestComesBackAsValidYaml) {
+  for (const std::string text : {R"(go \ud83d\ude80)", R"(a \u2028 b)", R"(a\u0085\u007f)"}) {
+    const std::string json =
+        Edited(Edited(ReadHpa(kOldHpa).dump(), R"("name":"inference")",
+                      R"("name":"inference","annotations":{"note":")" + text + "\"}"),
+               "duty_cycle", "duty_cycle" + text);
+    const std::string printed = Diagnose(json).ToText();
+    EXPECT_EQ(JsonAt(ReadHpa(printed), "metadata"), JsonAt(Manifest::parse(json), "metadata"));
+    for (const char* refused : {"\u2028", "\u0085", "\x7f"})
+      EXPECT_THAT(printed, Not(HasSubstr(refused)));
+  }
+}
+
 TEST(ManifestTest, AManifestOfAnyShapeIsCheckedOrRefusedByLine) {
   const std::string whole = HpaYaml({"share_usage", "by: user", "type: Value, value: 50"});
   const std::array<const char*, 8> insertions = {"[",  "{a: 1}", " 1\n#", " [x]\n#",

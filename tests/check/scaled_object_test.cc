@@ -44,6 +44,18 @@ TEST(ScaledObjectTest, SoundTriggersAndThoseOfOtherScalersHaveNoFinding) {
   }
 }
 
+TEST(ScaledObjectTest, AScaledJobsTriggersAreJudgedWithoutAnHpa) {
+  const auto diagnose = [](const std::string& trigger) {
+    return Diagnose(Edited(ScaledObjectYaml(trigger), "ScaledObject", "ScaledJob"));
+  };
+  const Diagnosis sound = diagnose(TriggerYaml("queue_pending_containers"));
+  EXPECT_EQ(sound.Summary(), "No problems found; 0 HPAs and 1 ScaledJob checked.");
+  EXPECT_THAT(Only(diagnose(TriggerYaml("queue_pending_container")), "misspelt-metric").subject,
+              HasSubstr("ScaledJob inference"));
+  EXPECT_THAT(Only(diagnose(TriggerYaml(kDuty)), "bad-selector").fix, HasSubstr("reduce=mean"));
+  EXPECT_EQ(Only(diagnose(TriggerYaml("queue_usage")), "percentage-for-jobs").severity, kWarning);
+}
+
 TEST(ScaledObjectTest, AFaultIsFoundAndItsScaledObjectNamed) {
   const std::pair<const char*, std::string> cases[] = {
       {"misspelt-metric", TriggerYaml("gpu_duty_cylce")},

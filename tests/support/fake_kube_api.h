@@ -40,6 +40,12 @@ class FakeKubeApi final : public KubeApi {
     return JsonDocument::Parse(reply);
   }
 
+  absl::Status Delete(const std::string& path, const std::string& /*resource_version*/,
+                      const std::stop_token& /*stop*/) override {
+    Log("DELETE " + path);
+    return absl::OkStatus();
+  }
+
   absl::Status Watch(const std::string& path, const WatchHandler& handler, absl::Duration timeout,
                      const std::stop_token& stop) override {
     Log(path);

@@ -1,6 +1,7 @@
 #include "api/common/explanation.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include <nlohmann/json.hpp>
 
@@ -32,7 +33,9 @@ std::vector<TracedRow> TracedRows(const Trace& trace) {
                          {"model", series.model}};
     std::erase_if(labels, [](const auto& label) { return label.second.empty(); });
     labels.insert(series.labels.begin(), series.labels.end());
-    rows.push_back({source, labels, sample.time, sample.value, std::string(left_out)});
+    rows.push_back({source, labels, sample.time,
+                    std::isfinite(sample.value) ? std::optional(sample.value) : std::nullopt,
+                    std::string(left_out)});
   }
   // In the order of the arithmetic.
   std::ranges::stable_sort(rows, {}, [](const TracedRow& row) {

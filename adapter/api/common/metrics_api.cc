@@ -1,6 +1,7 @@
 #include "api/common/metrics_api.h"
 
 #include "api/common/explanation.h"
+#include "api/common/hpa_status.h"
 #include "base/text.h"
 #include "kube/access/access_control.h"
 
@@ -25,7 +26,7 @@ absl::StatusOr<std::string> SelectorIn(const HttpRequest& request, std::string_v
 
 MetricsApi::MetricsApi(const Router& router, AccessControl* access,
                        std::span<const MetricsGroup> groups,
-                       std::map<std::string, std::string> documents)
+                       std::map<std::string, std::string> documents, bool holds_external)
     : router_(router),
       access_(access),
       documents_(std::move(documents)),
@@ -33,6 +34,8 @@ MetricsApi::MetricsApi(const Router& router, AccessControl* access,
   std::vector<std::pair<ApiGroup, std::vector<ApiResource>>> listed;
   for (const MetricsGroup& group : groups) {
     listed.emplace_back(group.group, group.resources(router.catalogue()));
+    if (!holds_external && group.group == kCustomMetrics)
+      listed.back().second.push_back({std::string(kHpaStatus.name), kHpaStatus.Kind()});
     for (const ApiGroup& version : VersionsOf(group.group)) versions_.push_back({version, group});
   }
   documents_.merge(DiscoveryDocuments(listed));
@@ -51,8 +54,13 @@ absl::StatusOr<Reading> MetricsApi::Parse(const Version& version, const HttpRequ
   if (!Join(request.QueryValues("fieldSelector"), "").empty()) {
     return BadRequest("metrics have no fields to select on; use labelSelector");
   }
-  ASSIGN_OR_RETURN(Reading reading,
-                   version.group.parse(version.name, std::span(request.path).subspan(3), request));
+  const std::span path = std::span(request.path).subspan(3);
+  ASSIGN_OR_RETURN(std::optional<Reading> of_statuses,
+                   ParseStatusPath(version.name, path, request));
+  ASSIGN_OR_RETURN(Reading reading, of_statuses ? *std::move(of_statuses)
+                                                : version.group.parse(version.name, path, request));
+  reading.as_table = Join(request.HeaderValues("Accept")).find("as=Table") != std::string::npos;
+  reading.whole_objects = Join(request.QueryValues("includeObject")) == "Object";
   if (const std::string& name = reading.request.namespace_name; !name.empty())
     RETURN_IF_ERROR(CheckNamespaceName(name));
   reading.explain = IsOn(request, "explain");
@@ -95,7 +103,9 @@ void MetricsApi::Handle(const HttpRequest& request, Responder respond) {
 // What only people ask for may take as long as the cluster is large, and must not hold up HPAs and
 // probes.
 void MetricsApi::Schedule(const MetricsGroup& group, Reading reading, Responder respond) {
-  if (!reading.explain && !reading.as_table && !reading.request.namespace_name.empty()) {
+  const MetricRequest& request = reading.request;
+  if (!reading.explain && !reading.as_table && !request.namespace_name.empty() &&
+      !EqualsIgnoringCase(request.metric, kHpaStatus.name)) {
     Read(group, std::move(reading), std::move(respond));
     return;
   }
@@ -116,11 +126,13 @@ void MetricsApi::Read(const MetricsGroup& group, Reading reading, Responder resp
   }
   const std::shared_ptr<Trace> trace = reading.explain ? std::make_shared<Trace>() : nullptr;
   // Pass-through may call this after the API has gone, so it keeps only what the router outlives.
-  auto reply = [&metric = *plan->metric, write = group.write, reading = std::move(reading), trace,
+  auto reply = [&metric = *plan->metric,
+                write = plan->metric->scope == Scope::kHpa ? WriteStatuses : group.write,
+                reading = std::move(reading), trace,
                 respond = std::move(respond)](const absl::StatusOr<Answer>& answer) {
     if (!answer.ok()) {
-      respond(trace ? ExplainedErrorResponse(answer.status(), *trace)
-                    : ErrorResponse(answer.status()));
+      respond(trace && trace->metric != nullptr ? ExplainedErrorResponse(answer.status(), *trace)
+                                                : ErrorResponse(answer.status()));
       return;
     }
     respond(AnswerResponse(write(reading, metric, *answer, trace.get()), *answer));

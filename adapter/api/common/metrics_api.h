@@ -50,9 +50,10 @@ class MetricsApi {
  public:
   // A null `access` admits everyone, which only --standalone does. `documents` are served beside
   // discovery, by path with no leading slash. None depends on a source, so the API stays available,
-  // and namespaces can still be deleted, during an outage.
+  // and namespaces can still be deleted, during an outage. Unless it `holds_external`, the custom
+  // group lists hpa_status.
   MetricsApi(const Router& router, AccessControl* access, std::span<const MetricsGroup> groups,
-             std::map<std::string, std::string> documents);
+             std::map<std::string, std::string> documents, bool holds_external = true);
 
   // An HttpHandler.
   void Handle(const HttpRequest& request, Responder respond);

@@ -62,11 +62,8 @@ absl::StatusOr<Reading> ParseExternal(const ApiGroup& version, std::span<const s
   }
   ASSIGN_OR_RETURN(std::string selector, SelectorIn(request, "labelSelector"));
   const std::string namespace_name = namespaced ? path[1] : "";
-  return Reading{
-      .request = {namespace_name, path.back(), std::move(selector)},
-      .access = {version, namespace_name, path.back()},
-      .as_table = Join(request.HeaderValues("Accept")).find("as=Table") != std::string::npos,
-      .whole_objects = Join(request.QueryValues("includeObject")) == "Object"};
+  return Reading{.request = {namespace_name, path.back(), std::move(selector)},
+                 .access = {version, namespace_name, path.back()}};
 }
 
 std::string WriteExternal(const Reading& reading, const Metric& metric, const Answer& answer,

@@ -30,6 +30,8 @@ json GroupVersionKind(std::string_view kind) {
 // What `kubectl explain` prints.
 std::string Manual(const Metric& metric) {
   std::vector<std::string> keys = OwnKeysOf(metric);
+  if (metric.scope == Scope::kHpa)
+    return fmt::format("{}\n\nSelector keys: {}.", metric.description, Join(keys));
   if (metric.keys.Has(Field::kResultLabel)) keys.emplace_back("the labels of its query's results");
   return fmt::format(
       "{}\n\nSelector keys: {}. by=KEY gives an item for each value of a key, reduce=max "

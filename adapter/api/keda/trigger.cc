@@ -12,6 +12,8 @@ absl::StatusOr<Trigger> Trigger::From(const Router& router, const std::string& n
   RETURN_IF_ERROR(CheckNamespaceName(namespace_name));
   ASSIGN_OR_RETURN(TriggerMetadata read, TriggerMetadata::From(metadata));
   ASSIGN_OR_RETURN(Plan plan, router.PlanFor({namespace_name, read.metric, read.selector}));
+
+  RETURN_IF_ERROR(CheckScalable(*plan.metric));
   return Trigger(router, std::move(plan), std::move(read), scaled_object);
 }
 

@@ -1,19 +1,67 @@
 #include "api/ops/ops_api.h"
 
+#include <zlib.h>
+
+#include <array>
+
+#include "base/text.h"
 #include "query/query.h"
 
 namespace usage_adapter {
 
+namespace {
+
+bool AcceptsGzip(const HttpRequest& request) {
+  for (const std::string& coding : Split(Join(request.HeaderValues("Accept-Encoding")), ',')) {
+    if (!Lowercase(Trim(coding)).starts_with("gzip")) continue;
+    const size_t weight = coding.find('=');
+    return weight == std::string::npos || ParseNumber(Trim(coding.substr(weight + 1))) > 0;
+  }
+  return false;
+}
+
+std::optional<std::string> Gzipped(const std::string& text) {
+  constexpr int kGzipWindow = MAX_WBITS + 16;
+  z_stream stream{};
+  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, kGzipWindow, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+    return std::nullopt;
+  std::string packed;
+  std::array<Bytef, 1 << 14> chunk{};
+  stream.next_in = static_cast<const Bytef*>(static_cast<const void*>(text.data()));
+  stream.avail_in = static_cast<uInt>(text.size());
+  int outcome = Z_OK;
+  while (outcome == Z_OK) {
+    stream.next_out = chunk.data();
+    stream.avail_out = chunk.size();
+    outcome = deflate(&stream, Z_FINISH);
+    packed.append(chunk.begin(), chunk.end() - stream.avail_out);
+  }
+  deflateEnd(&stream);
+  return outcome == Z_STREAM_END ? std::optional(std::move(packed)) : std::nullopt;
+}
+
+}  // namespace
+
 OpsApi::OpsApi(std::function<absl::Status()> readiness, std::function<std::string()> metrics)
     : readiness_(std::move(readiness)), metrics_(std::move(metrics)) {}
 
-HttpResponse OpsApi::Handle(const HttpRequest& request) const {
-  if (request.method != "GET") return TextResponse(405, "only GET is served");
-  if (std::optional<HttpResponse> probe = Probe(request)) return *std::move(probe);
-  if (request.path.size() == 1 && request.path[0] == "metrics") {
-    return {.body = metrics_(), .content_type = "text/plain; version=0.0.4; charset=utf-8"};
-  }
-  return TextResponse(404, "this port serves /livez, /readyz and /metrics");
+void OpsApi::Handle(const HttpRequest& request, const Responder& respond) {
+  if (request.method != "GET") return respond(TextResponse(405, "only GET is served"));
+  if (std::optional<HttpResponse> probe = Probe(request)) return respond(*std::move(probe));
+  if (request.path.size() != 1 || request.path[0] != "metrics")
+    return respond(TextResponse(404, "this port serves /livez, /readyz and /metrics"));
+  const auto scrape = [this, respond,
+                       gzip = AcceptsGzip(request)](const std::stop_token& /*stop*/) {
+    HttpResponse response{.body = metrics_(),
+                          .content_type = "text/plain; version=0.0.4; charset=utf-8",
+                          .headers = {{"Vary", "Accept-Encoding"}}};
+    if (std::optional<std::string> packed = gzip ? Gzipped(response.body) : std::nullopt) {
+      response.body = *std::move(packed);
+      response.headers.emplace_back("Content-Encoding", "gzip");
+    }
+    respond(std::move(response));
+  };
+  if (!scrapes_.TrySubmit(scrape)) respond(TextResponse(429, "too many other scrapes are waiting"));
 }
 
 std::optional<HttpResponse> OpsApi::Probe(const HttpRequest& request) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "http/server/message.h"
+#include "os/worker_pool.h"
 #include "snapshots/world.h"
 #include "telemetry/own_metrics.h"
 
@@ -17,16 +18,18 @@ namespace usage_adapter {
 class OpsApi {
  public:
   // `readiness` is OK, or says why not. It is called from both ports' threads.
-  // `metrics` gives the text of /metrics.
+  // `metrics` gives the text of /metrics. That can take long, so it has a thread of its own.
   OpsApi(std::function<absl::Status()> readiness, std::function<std::string()> metrics);
 
-  HttpResponse Handle(const HttpRequest& request) const;
+  // An HttpHandler.
+  void Handle(const HttpRequest& request, const Responder& respond);
   // Nothing unless the request is a probe. The API port answers those too.
   std::optional<HttpResponse> Probe(const HttpRequest& request) const;
 
  private:
   std::function<absl::Status()> readiness_;
   std::function<std::string()> metrics_;
+  WorkerPool scrapes_{1, 16};
 };
 
 HttpResponse TextResponse(int status, std::string_view line);

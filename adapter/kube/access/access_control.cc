@@ -116,10 +116,23 @@ WatchedResource AccessControl::FrontProxySettings() {
           .on_health = [this](const absl::Status& health) { synced_ = synced_ || health.ok(); }};
 }
 
+std::vector<ApiGroup> AccessControl::Routed() const {
+  std::vector<ApiGroup> groups;
+  for (const Routing& routing : routings_) {
+    if (clock_.Now() - routing.last < absl::Minutes(2)) groups.push_back(routing.group);
+  }
+  return groups;
+}
+
 void AccessControl::Admit(const HttpRequest& request, std::optional<MetricRead> read,
                           Callback done) {
-  const absl::StatusOr<User> proxied = front_proxy_.Get()->Authenticate(request, clock_.Read());
+  const Moment now = clock_.Read();
+  const absl::StatusOr<User> proxied = front_proxy_.Get()->Authenticate(request, now);
   if (proxied.ok()) {
+    for (Routing& routing : routings_) {
+      if (request.path.size() > 2 && request.path[1] == routing.group.name)
+        routing.last = now.instant;
+    }
     Authorize(*proxied, read, std::move(done));
   } else if (const std::string token = BearerToken(request); !token.empty()) {
     token_reviews_.Review(TokenReview(token),

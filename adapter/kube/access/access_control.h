@@ -4,6 +4,7 @@
 
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <functional>
 #include <optional>
@@ -28,6 +29,10 @@ class AccessControl {
   // Whether it has read those settings yet.
   bool synced() const { return synced_; }
 
+  // The groups for which kube-apiserver has lately sent a request here. It probes each of its
+  // APIServices twice a minute, so these are the ones that point at the adapter.
+  std::vector<ApiGroup> Routed() const;
+
   // Authenticates the caller, and authorises `read` if there is one. It never blocks: `done` is
   // called at once or later from another thread. For the thread that owns `request`.
   void Admit(const HttpRequest& request, std::optional<MetricRead> read, Callback done);
@@ -39,6 +44,11 @@ class AccessControl {
   const Clock& clock_;
   Published<FrontProxy> front_proxy_;
   std::atomic<bool> synced_ = false;
+  struct Routing {
+    ApiGroup group;
+    std::atomic<Instant> last = Instant::InfinitePast();
+  };
+  std::array<Routing, 2> routings_{{{kExternalMetrics}, {kCustomMetrics}}};
   // Apart, so that strangers' tokens cannot delay the HPA's reviews. A token review goes on to an
   // access review, so it has to be destroyed first.
   Reviewer access_reviews_;

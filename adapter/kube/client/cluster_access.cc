@@ -57,9 +57,11 @@ class MergedKubeconfig {
     return entry->second;
   }
 
-  absl::StatusOr<Entry> CurrentContext() const {
+  absl::StatusOr<Entry> Context(const std::string& name) const {
+    if (!name.empty()) return Find("context", name);
     if (!current_context_.empty()) return Find("context", current_context_);
-    return BadRequest("there is no current-context; run kubectl config use-context");
+    return BadRequest(
+        "there is no current-context; give --context, or run kubectl config use-context");
   }
 
  private:
@@ -100,7 +102,11 @@ absl::Status ReadCluster(const Entry& cluster, ClusterAccess& access) {
   ASSIGN_OR_RETURN(access.ca, ReadPem(cluster, "certificate-authority"));
   access.tls_server_name = cluster.Text("tls-server-name");
   access.skip_tls_verification = cluster.Flag("insecure-skip-tls-verify");
-  if (!cluster.Text("proxy-url").empty()) access.proxy = cluster.Text("proxy-url");
+  if (std::string proxy = cluster.Text("proxy-url"); !proxy.empty()) {
+    // kubectl has the proxy resolve the server's name, which curl writes as socks5h.
+    if (proxy.starts_with("socks5:")) proxy.insert(proxy.find(':'), "h");
+    access.proxy = std::move(proxy);
+  }
   return absl::OkStatus();
 }
 
@@ -117,8 +123,9 @@ absl::Status ReadUser(const Entry& user, ClusterAccess& access) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<ClusterAccess> ReadCurrentContext(const MergedKubeconfig& kubeconfig) {
-  ASSIGN_OR_RETURN(const Entry context, kubeconfig.CurrentContext());
+absl::StatusOr<ClusterAccess> ReadContext(const MergedKubeconfig& kubeconfig,
+                                          const std::string& name) {
+  ASSIGN_OR_RETURN(const Entry context, kubeconfig.Context(name));
   ClusterAccess access{.default_namespace = context.Text("namespace")};
   ASSIGN_OR_RETURN(const Entry cluster, kubeconfig.Find("cluster", context.Text("cluster")));
   RETURN_IF_ERROR(ReadCluster(cluster, access));
@@ -141,26 +148,27 @@ std::optional<ClusterAccess> PodServiceAccount() {
 
 }  // namespace
 
-absl::StatusOr<ClusterAccess> LoadKubeconfig(const std::vector<std::string>& paths) {
+absl::StatusOr<ClusterAccess> LoadKubeconfig(const std::vector<std::string>& paths,
+                                             const std::string& context) {
   MergedKubeconfig kubeconfig;
   for (const std::string& path : paths) RETURN_IF_ERROR(kubeconfig.Add(path));
-  return WithContext("kubeconfig " + Join(paths), ReadCurrentContext(kubeconfig));
+  return WithContext("kubeconfig " + Join(paths), ReadContext(kubeconfig, context));
 }
 
-absl::StatusOr<std::optional<ClusterAccess>> FindCluster(const std::string& kubeconfig,
+absl::StatusOr<std::optional<ClusterAccess>> FindCluster(const ClusterChoice& choice,
                                                          bool required) {
-  if (!kubeconfig.empty()) return LoadKubeconfig({kubeconfig});
-  if (std::optional<ClusterAccess> pod = PodServiceAccount(); pod || !required) return pod;
+  if (!choice.kubeconfig.empty()) return LoadKubeconfig({choice.kubeconfig}, choice.context);
+  std::optional<ClusterAccess> pod = choice.context.empty() ? PodServiceAccount() : std::nullopt;
+  if (!pod && !required && choice.context.empty()) return pod;
 
   std::vector<std::string> paths = Split(Environment("KUBECONFIG"), ':');
   if (paths.empty()) paths.push_back(Environment("HOME") + "/.kube/config");
   const std::string tried = Join(paths);
   std::erase_if(paths, [](const std::string& path) { return !FileExists(path); });
-  if (paths.empty()) {
-    return BadRequest("no cluster found: this is not a pod, and there is no {}. Give --kubeconfig",
-                      tried);
-  }
-  return LoadKubeconfig(paths);
+  if (!paths.empty()) return LoadKubeconfig(paths, choice.context);
+  if (pod) return pod;
+  return BadRequest("no cluster found: {}there is no {}. Give --kubeconfig",
+                    choice.context.empty() ? "this is not a pod, and " : "", tried);
 }
 
 }  // namespace usage_adapter

@@ -40,12 +40,20 @@ struct ClusterAccess {
   std::string default_namespace{};
 };
 
-// The current context of kubeconfig files, merged as kubectl does: the first to set a name wins.
-absl::StatusOr<ClusterAccess> LoadKubeconfig(const std::vector<std::string>& paths);
+// A context of kubeconfig files, by default the current one. They are merged as kubectl does: the
+// first to set a name wins.
+absl::StatusOr<ClusterAccess> LoadKubeconfig(const std::vector<std::string>& paths,
+                                             const std::string& context = "");
 
-// The kubeconfig if one is given, else the pod's service account. Failing both, kubectl's usual
-// files if a cluster is `required`, and otherwise nothing.
-absl::StatusOr<std::optional<ClusterAccess>> FindCluster(const std::string& kubeconfig,
+// What the command line says. Each is empty unless it is given.
+struct ClusterChoice {
+  std::string kubeconfig{};
+  std::string context{};
+};
+
+// The cluster that kubectl would use: that of the kubeconfig given, of its usual files, or of the
+// pod. Nothing outside a pod, if none is chosen or `required`.
+absl::StatusOr<std::optional<ClusterAccess>> FindCluster(const ClusterChoice& choice,
                                                          bool required);
 
 }  // namespace usage_adapter

@@ -14,8 +14,9 @@
 
 namespace usage_adapter {
 
-// The API server. Calls block, and any thread may make them. A 400 is BadRequest, a 403 Forbidden,
-// a 404 NotFound, a 409 Conflict and a 410 Gone; an error carries the server's own message.
+// The API server. Calls block, and any thread may make them. A 400 or 422 is BadRequest, a 403
+// Forbidden, a 404 NotFound, a 409 Conflict and a 410 Gone; an error carries the server's own
+// message.
 class KubeApi {
  public:
   struct WatchHandler {
@@ -40,6 +41,9 @@ class KubeApi {
   virtual absl::StatusOr<JsonDocument> Patch(const std::string& path, PatchType type,
                                              const std::string& body,
                                              const std::stop_token& stop) = 0;
+  // A Conflict if the object has changed since `resource_version`.
+  virtual absl::Status Delete(const std::string& path, const std::string& resource_version,
+                              const std::stop_token& stop) = 0;
   // OK when the server ends the stream.
   virtual absl::Status Watch(const std::string& path, const WatchHandler& handler,
                              absl::Duration timeout, const std::stop_token& stop) = 0;

@@ -31,7 +31,7 @@ absl::Status ConsumeEvents(std::string& received, const KubeApi::WatchHandler& h
 
 absl::Status KubeError(int64_t http_status, Json status, std::string_view text) {
   ErrorMaker error = Unavailable;
-  if (http_status == 400) error = BadRequest;
+  if (http_status == 400 || http_status == 422) error = BadRequest;
   if (http_status == 403) error = Forbidden;
   if (http_status == 404) error = NotFound;
   if (http_status == 409) error = Conflict;
@@ -80,6 +80,17 @@ absl::StatusOr<JsonDocument> KubeClient::Patch(const std::string& path, PatchTyp
   call.body = body;
   ASSIGN_OR_RETURN(const std::string reply, Send(call, stop));
   return ParseReply(reply, {});
+}
+
+absl::Status KubeClient::Delete(const std::string& path, const std::string& resource_version,
+                                const std::stop_token& stop) {
+  ASSIGN_OR_RETURN(HttpCall call, CallTo(path, kWriteTimeout, stop));
+  call.headers.emplace_back("Content-Type: application/json");
+  call.method = "DELETE";
+  std::string body = R"({"preconditions":{"resourceVersion":)";
+  AppendJsonString(body, resource_version);
+  call.body = body + "}}";
+  return Send(call, stop).status();
 }
 
 absl::Status KubeClient::Watch(const std::string& path, const WatchHandler& handler,

@@ -50,6 +50,8 @@ class KubeClient final : public KubeApi {
                                     const JsonFields& keep, const std::stop_token& stop) override;
   absl::StatusOr<JsonDocument> Patch(const std::string& path, PatchType type,
                                      const std::string& body, const std::stop_token& stop) override;
+  absl::Status Delete(const std::string& path, const std::string& resource_version,
+                      const std::stop_token& stop) override;
   absl::Status Watch(const std::string& path, const WatchHandler& handler, absl::Duration timeout,
                      const std::stop_token& stop) override;
 

@@ -74,7 +74,29 @@ absl::Status Registrar::Reconcile(const std::stop_token& stop) {
   absl::Status outcome;
   for (const ApiGroup& group : options_.groups)
     outcome.Update(ReconcileGroup(group, existing, bundle, owner, stop));
+  if (!dropped_are_gone_ && !owner.uid.empty() && ready_())
+    outcome.Update(RemoveDropped(owner, stop));
   return outcome;
+}
+
+// A group that has been turned off still has its owner, and would stay with a CA that nobody
+// renews.
+absl::Status Registrar::RemoveDropped(const OwnerRole& owner, const std::stop_token& stop) {
+  for (const ApiGroup& group : {kExternalMetrics, kCustomMetrics}) {
+    if (std::ranges::count(options_.groups, group) > 0) continue;
+    for (const ApiGroup& version : VersionsOf(group)) {
+      const absl::StatusOr<std::optional<ApiService>> read = ApiService::Read(api_, version, stop);
+      if (absl::IsPermissionDenied(read.status())) continue;
+      RETURN_IF_ERROR(read.status());
+      const std::optional<ApiService>& left = *read;
+      if (!left || !IsOurs(*left) || left->owner_uid != owner.uid) continue;
+      RETURN_IF_ERROR(api_.Delete(ApiService::Path(version), left->resource_version, stop));
+      LogInfo("deleted APIService {}, since --register-groups no longer has it",
+              version.ApiServiceName());
+    }
+  }
+  dropped_are_gone_ = true;
+  return absl::OkStatus();
 }
 
 void Registrar::NoteOurs(std::vector<ApiGroup> versions) {

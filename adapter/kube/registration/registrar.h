@@ -45,6 +45,7 @@ class Registrar {
   // Returns the bundle.
   absl::StatusOr<std::string> RenewCertificate(std::span<const ApiService> existing,
                                                const OwnerRole& owner, const std::stop_token& stop);
+  absl::Status RemoveDropped(const OwnerRole& owner, const std::stop_token& stop);
   absl::Status Disown(const ApiService& existing, const std::stop_token& stop);
   absl::Status ReconcileGroup(const ApiGroup& group, std::span<const ApiService> existing,
                               const std::string& bundle, const OwnerRole& owner,
@@ -62,6 +63,7 @@ class Registrar {
   std::atomic<bool> has_certificate_;
   // The versions that point at the adapter. Only Reconcile() uses it.
   std::vector<ApiGroup> ours_;
+  bool dropped_are_gone_ = false;
   std::atomic<bool> registered_ = false;
   Published<std::vector<ApiGroup>> held_;
   std::jthread thread_;

@@ -12,9 +12,12 @@ namespace {
 constexpr absl::Duration kScaleInterval = absl::Seconds(2);
 constexpr const char* kNodes = "nodes";
 constexpr const char* kServices = "services";
+constexpr const char* kScaledObjects = "scaledobjects";
 
 // Few requests need these, so the others are answered while they cannot be read.
-bool IsOptional(std::string_view plural) { return plural == kNodes || plural == kServices; }
+bool IsOptional(std::string_view plural) {
+  return plural == kNodes || plural == kServices || plural == kScaledObjects;
+}
 
 template <typename T, typename... Args>
 std::optional<T> IfExists(T (*decode)(Json, const Args&...), Json object, const Args&... args) {
@@ -42,13 +45,21 @@ ClusterWatcher::ClusterWatcher(const Clock& clock, KubeApi& api, WatchOptions op
   }
   Follow("/apis/autoscaling/v2", "horizontalpodautoscalers", HpaFields(),
          std::bind_front(&ClusterWatcher::SetHpa, this));
-  Follow("/api/v1", kNodes, NodeFields(), [](Shared& shared, const ObjectKey& key, Json node) {
-    shared.state.SetNode(key.name, IfExists(DecodeNode, node));
-  });
-  Follow("/api/v1", kServices, ServiceFields(),
-         [](Shared& shared, const ObjectKey& key, Json service) {
-           shared.state.SetService(key, IfExists(DecodeService, service));
-         });
+  if (options_.scaled_objects) {
+    Follow("/apis/keda.sh/v1alpha1", kScaledObjects, ScaledObjectFields(),
+           [](Shared& shared, const ObjectKey& key, Json object) {
+             shared.state.SetScaledObject(key, IfExists(DecodeScaledObject, object));
+           });
+  }
+  if (!options_.workloads_only) {
+    Follow("/api/v1", kNodes, NodeFields(), [](Shared& shared, const ObjectKey& key, Json node) {
+      shared.state.SetNode(key.name, IfExists(DecodeNode, node));
+    });
+    Follow("/api/v1", kServices, ServiceFields(),
+           [](Shared& shared, const ObjectKey& key, Json service) {
+             shared.state.SetService(key, IfExists(DecodeService, service));
+           });
+  }
   view_.Set(MakeView());
 }
 
@@ -167,6 +178,7 @@ ClusterView ClusterWatcher::MakeView() {
   view.workloads_health = std::move(workloads);
   view.nodes_health = shared_.health[kNodes];
   view.services_health = shared_.health[kServices];
+  view.scaled_objects_health = shared_.health[kScaledObjects];
   return view;
 }
 

@@ -29,6 +29,9 @@ struct WatchOptions {
   absl::Duration history{};
   // Says which HPAs can be bound.
   Catalogue catalogue{};
+  // Whether to read KEDA's ScaledObjects too, and whether to leave out nodes and Services.
+  bool scaled_objects = false;
+  bool workloads_only = false;
 };
 
 // Keeps a ClusterView current: pods, nodes, Services, HPAs and their scale targets.
@@ -39,7 +42,7 @@ class ClusterWatcher {
 
   // Call one of these, once. Start() follows the cluster on threads of its own.
   void Start();
-  // Only nodes and Services may fail to list, since few requests need them.
+  // Nodes, Services and ScaledObjects may fail to list, since few requests need them.
   absl::Status ListOnce();
 
   // Any thread may read it.

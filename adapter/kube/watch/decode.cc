@@ -127,6 +127,17 @@ void DecodeRuns(Json pod, Pod& decoded) {
   }
 }
 
+std::string FailureOf(Json status) {
+  for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Json container : status[list].Items()) {
+      std::string reason = container["state"]["waiting"]["reason"].String();
+      if (!reason.empty() && reason != "ContainerCreating" && reason != "PodInitializing")
+        return reason;
+    }
+  }
+  return "";
+}
+
 void DecodeContainers(Json spec, Pod& pod) {
   std::vector<std::string> names;
   std::vector<Labels::Pair> ports;
@@ -204,6 +215,8 @@ std::vector<std::string_view> PodFields() {
                                           "status.initContainerStatuses.name",
                                           "status.initContainerStatuses.restartCount",
                                           "status.initContainerStatuses.state.running",
+                                          "status.initContainerStatuses.state.waiting.reason",
+                                          "status.containerStatuses.state.waiting.reason",
                                           "status.phase",
                                           "status.podIP",
                                           "status.conditions",
@@ -222,6 +235,7 @@ Pod DecodePod(Json pod, const Moment& now) {
               .node = pod["spec"]["nodeName"].String(),
               .ip = status["podIP"].String(),
               .scrape_annotations = DecodeScrapeAnnotations(metadata["annotations"]),
+              .failure = FailureOf(status),
               .created = Happened(TimeOf(metadata["creationTimestamp"]), now),
               .phase = DecodePhase(status["phase"].String()),
               .terminating = metadata["deletionTimestamp"].Exists(),
@@ -254,10 +268,25 @@ Service DecodeService(Json service) {
           Selector(DecodeEqualities(service["spec"]["selector"]))};
 }
 
+std::vector<std::string_view> ScaledObjectFields() {
+  return {"spec.triggers.type", "spec.triggers.metadata"};
+}
+
+ScaledObject DecodeScaledObject(Json object) {
+  ScaledObject decoded{object["metadata"]["name"].String()};
+  const std::vector<Json> triggers = object["spec"]["triggers"].Items();
+  for (size_t i = 0; i < triggers.size(); ++i) {
+    if (!triggers[i]["type"].String().starts_with("external")) continue;
+    for (const auto& [key, value] : triggers[i]["metadata"].Members())
+      decoded.triggers[i][key] = value.String();
+  }
+  return decoded;
+}
+
 std::vector<std::string_view> HpaFields() {
-  return {"spec.scaleTargetRef",     "spec.metrics",  "spec.minReplicas",
-          "spec.maxReplicas",        "spec.behavior", "status.lastScaleTime",
-          "metadata.ownerReferences"};
+  return {"metadata.uid",  "status.currentReplicas", "spec.scaleTargetRef",
+          "spec.metrics",  "spec.minReplicas",       "spec.maxReplicas",
+          "spec.behavior", "status.lastScaleTime",   "metadata.ownerReferences"};
 }
 
 HpaMetric DecodeHpaMetric(Json metric, MetricType source) {
@@ -281,13 +310,16 @@ Hpa DecodeHpa(Json hpa, const Moment& now) {
               .has_behavior = spec["behavior"].Exists(),
               .scale_up = DecodeRules(spec["behavior"]["scaleUp"]),
               .scale_down = DecodeRules(spec["behavior"]["scaleDown"]),
-              .last_scale_time = Happened(TimeOf(hpa["status"]["lastScaleTime"]), now)};
+              .last_scale_time = Happened(TimeOf(hpa["status"]["lastScaleTime"]), now),
+              .uid = hpa["metadata"]["uid"].String(),
+              .current_replicas = CountOr(hpa["status"]["currentReplicas"], 0)};
   decoded.min_replicas = CountOr(spec["minReplicas"], decoded.min_replicas);
   decoded.max_replicas = CountOr(spec["maxReplicas"], decoded.max_replicas);
   for (const Json owner : hpa["metadata"]["ownerReferences"].Items()) {
     if (owner["kind"].String() == "ScaledObject") decoded.scaled_object = owner["name"].String();
   }
   for (const Json entry : spec["metrics"].Items()) {
+    if (entry["type"].String().ends_with("Resource")) decoded.has_resource_metric = true;
     for (const auto& [key, source] : kMetricSources) {
       if (entry[key].Exists()) decoded.metrics.push_back(DecodeHpaMetric(entry[key], source));
     }

@@ -23,6 +23,9 @@ Node DecodeNode(Json node);
 std::vector<std::string_view> ServiceFields();
 Service DecodeService(Json service);
 
+std::vector<std::string_view> ScaledObjectFields();
+ScaledObject DecodeScaledObject(Json object);
+
 std::vector<std::string_view> HpaFields();
 Hpa DecodeHpa(Json hpa, const Moment& now);
 

@@ -2,6 +2,7 @@
 #include <map>
 #include <set>
 
+#include "base/text.h"
 #include "query/query.h"
 #include "query/series/sampler.h"
 
@@ -30,21 +31,36 @@ std::optional<std::set<std::string_view>> PodsNamedBy(const Filter& filter,
   return pods;
 }
 
-// Avoids reading the whole namespace where it can, since that may hold every pod in the cluster.
-std::vector<SeriesRow> CandidateRows(const Sampler& sampler) {
-  // A trace also lists what the selector excludes.
-  if (sampler.plan().crosses_namespaces || !sampler.described().IsAll() ||
-      sampler.trace() != nullptr) {
-    return sampler.RowsInScope();
-  }
+// Nothing if the whole namespace has to be read, which may hold every pod in the cluster.
+std::optional<std::set<std::string_view>> CandidatePods(const Sampler& sampler) {
+  if (sampler.plan().crosses_namespaces || !sampler.described().IsAll()) return {};
   for (const Filter& filter : sampler.plan().filters) {
-    const auto pods = PodsNamedBy(filter, sampler);
-    if (!pods) continue;
-    std::vector<SeriesRow> rows;
-    for (const std::string_view pod : *pods) sampler.AppendRowsOfPod(pod, rows);
-    return rows;
+    if (auto pods = PodsNamedBy(filter, sampler)) return pods;
   }
-  return sampler.RowsInScope();
+  return {};
+}
+
+std::vector<SeriesRow> CandidateRows(const Sampler& sampler) {
+  const auto pods = CandidatePods(sampler);
+  // A trace also lists what the selector excludes.
+  if (!pods || sampler.trace() != nullptr) return sampler.RowsInScope();
+  std::vector<SeriesRow> rows;
+  for (const std::string_view pod : *pods) sampler.AppendRowsOfPod(pod, rows);
+  return rows;
+}
+
+// A pod should report if it holds a GPU, or has reported before.
+bool IsSilent(const Sampler& sampler, const NamespaceView::PodEntry& entry) {
+  const Pod& pod = *entry.pod;
+  if (!pod.IsLive() || pod.phase != Pod::Phase::kRunning) return false;
+  std::vector<SeriesRow> rows;
+  sampler.AppendRowsOfPod(pod.name, rows);
+  const bool holds_gpu = !pod.gpu_container.empty() && sampler.plan().metric->keys.Has(Field::kGpu);
+  const auto counts = [&](const SeriesRow& row) {
+    return sampler.HasSample(row, Instant::InfinitePast());
+  };
+  return (holds_gpu || !rows.empty()) && std::ranges::none_of(rows, counts) &&
+         SelectsPod(sampler.plan(), entry);
 }
 
 std::optional<ItemLabels> GroupOf(const SeriesRow& row, const std::vector<SelectorKey>& by) {
@@ -104,6 +120,30 @@ std::vector<double> ValuesToReduce(const Plan& plan, std::vector<SeriesRow> rows
 }
 
 }  // namespace
+
+std::vector<std::string> SilentWorkloads(const Sampler& sampler) {
+  const Plan& plan = sampler.plan();
+  if (sampler.world().cluster == nullptr || !plan.metric->IsPerPod()) return {};
+  const NamespaceView& view = sampler.world().cluster->Namespace(plan.namespace_name);
+  std::set<std::string> names;
+  const auto add = [&](const NamespaceView::PodEntry* entry) {
+    if (entry == nullptr || !IsSilent(sampler, *entry)) return;
+    names.insert(fmt::format("{}/{}", plan.namespace_name,
+                             entry->workloads.empty() ? "Pod/" + entry->pod->name.str()
+                                                      : entry->workloads.front()->ref.ToString()));
+  };
+  if (const auto pods = CandidatePods(sampler)) {
+    for (const std::string_view pod : *pods) add(view.FindPod(pod));
+  } else {
+    for (const NamespaceView::PodEntry& entry : view.pods()) add(&entry);
+  }
+  return {names.begin(), names.end()};
+}
+
+std::string WarningOfSilent(const Metric& metric, std::vector<std::string> workloads) {
+  return fmt::format("running pods with no fresh {} sample are left out, in {}",
+                     metric.wording.sample, ListSome(std::move(workloads)));
+}
 
 absl::StatusOr<Answer> PlainAnswer(Sampler& sampler) {
   const Plan& plan = sampler.plan();

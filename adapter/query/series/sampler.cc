@@ -219,6 +219,17 @@ void Sampler::LeaveOut(const SeriesRow& row, std::string_view reason) {
   Record(row, row.points->newest(), reason);
 }
 
+void Sampler::TraceImpossible() const {
+  if (trace_ == nullptr) return;
+  const std::string& name = plan_.metric->scope == Scope::kNode ? "" : plan_.namespace_name;
+  for (const auto& source : world_.sources) {
+    for (Series series : source->FeedOf(*plan_.metric).series->ImpossibleIn(name)) {
+      const Point point = std::exchange(series.points, {}).front();
+      trace_->rows.push_back({source->name, std::move(series), point, "its value is impossible"});
+    }
+  }
+}
+
 void Sampler::CountEachGpuOnce(std::vector<SeriesRow>& rows) {
   if (rows.size() == 1) {
     Record(rows[0], rows[0].sample, "");

@@ -30,6 +30,8 @@ struct SeriesRow {
 // A row has none if the key's value is unknown, and several where workloads' selectors overlap.
 std::vector<std::string_view> ValuesOf(const SelectorKey& key, const SeriesRow& row);
 bool Accepts(const Filter& filter, const SeriesRow& row);
+// Whether the plan's workload keys leave in this pod, whatever its series may be.
+bool SelectsPod(const Plan& plan, const NamespaceView::PodEntry& entry);
 
 // Decides, for one request, which series count and what each one's sample is. Every row that it is
 // offered ends up in the trace, counted or with the reason why not.
@@ -66,6 +68,8 @@ class Sampler {
   bool Sample(SeriesRow& row, const Cuts& cuts);
   bool Sample(SeriesRow& row) { return Sample(row, {}); }
   void LeaveOut(const SeriesRow& row, std::string_view reason);
+  // Lists in the trace each series in scope whose newest value was impossible.
+  void TraceImpossible() const;
   // Keeps and counts the freshest row of each GPU, and each pod's own share of it.
   void CountEachGpuOnce(std::vector<SeriesRow>& rows);
 
@@ -106,6 +110,11 @@ HeldPoint SampleOfPod(const Metric& metric, std::span<const SeriesRow> rows);
 // What the selected series measure, with nothing filled in: one item, or one for each value of
 // `by`.
 absl::StatusOr<Answer> PlainAnswer(Sampler& sampler);
+
+// Names the workloads, as NAMESPACE/KIND/NAME, that the plan selects and that have running pods
+// which should report but do not. An answer by workload has no item for them.
+std::vector<std::string> SilentWorkloads(const Sampler& sampler);
+std::string WarningOfSilent(const Metric& metric, std::vector<std::string> workloads);
 
 // A 503 if a source is failing or its samples have grown old; otherwise OK. `subject` is what has
 // no sample, such as "Deployment/web".

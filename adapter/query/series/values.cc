@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "base/text.h"
 #include "query/series/sampler.h"
 
 namespace usage_adapter {
@@ -86,6 +89,21 @@ std::vector<std::string_view> ValuesOf(const SelectorKey& key, const SeriesRow& 
 
 bool Accepts(const Filter& filter, const SeriesRow& row) {
   return filter.requirement.Accepts(ValuesOf(filter.key, row));
+}
+
+bool SelectsPod(const Plan& plan, const NamespaceView::PodEntry& entry) {
+  const auto is_of_workload = [](const Filter& filter) {
+    return filter.key.group == SelectorKey::Group::kWorkload;
+  };
+  if (std::ranges::none_of(plan.filters, is_of_workload)) return true;
+  Series series{.namespace_name = plan.namespace_name};
+  const SeriesRow row{.series = &series, .pod = &entry};
+  return std::ranges::any_of(Split(entry.pod->containers, ','), [&](const std::string& container) {
+    series.container = container;
+    return std::ranges::all_of(plan.filters, [&](const Filter& filter) {
+      return !is_of_workload(filter) || Accepts(filter, row);
+    });
+  });
 }
 
 }  // namespace usage_adapter

@@ -84,6 +84,7 @@ template <typename Fields>
 DcgmField DutyField(const Fields& fields) {
   const std::optional<Point> util = NewestValid(Of(fields, kGpuUtil));
   const std::optional<Point> engine = NewestValid(Of(fields, kEngineActive));
+  if (!util && !engine) return Of(fields, kGpuUtil).empty() ? kEngineActive : kGpuUtil;
   return util && !(engine && engine->time > util->time + absl::Minutes(1)) ? kGpuUtil
                                                                            : kEngineActive;
 }
@@ -107,7 +108,10 @@ Series::Sampling SamplingOf(DcgmField duty) {
   return duty == kGpuUtil ? Series::Sampling::kSnapshot : Series::Sampling::kLateMean;
 }
 
-void Append(Series series, Points points, SeriesReading& reading) {
+// `impossible` is the value for which a NaN among the points stands.
+void Append(Series series, Points points, double impossible, SeriesReading& reading) {
+  if (!points.empty() && std::isnan(points.back().value))
+    reading.impossible.emplace_back(series).points = {{points.back().time, impossible}};
   std::erase_if(points, [](const Point& point) { return std::isnan(point.value); });
   if (points.empty()) return;
   series.points = std::move(points);
@@ -151,7 +155,10 @@ absl::Status DcgmRows::Add(DcgmField field, const SeriesLabels& labels,
   if (field > kEngineActive) measure = Measure::kMemoryUsage;
   for (const Point& point : points) {
     held.push_back({point.time, Normalised(field, point.value)});
-    if (std::isnan(held.back().value)) ++readings_[measure].dropped;
+    if (!std::isnan(held.back().value)) continue;
+    ++readings_[measure].dropped;
+    (measure == Measure::kMemoryUsage ? device.impossible_memory : device.impossible_duty) =
+        point.value;
   }
   return absl::OkStatus();
 }
@@ -194,7 +201,8 @@ void DcgmRows::FinishDevice(Device& device) {
   }
   std::ranges::for_each(whole, SortByTime);
   device.labels.sampling = SamplingOf(DutyField(whole));
-  Append(device.labels, Of(whole, DutyField(whole)), readings_[Measure::kNodeDutyCycle]);
+  Append(device.labels, Of(whole, DutyField(whole)), device.impossible_duty,
+         readings_[Measure::kNodeDutyCycle]);
 
   const double memory_size = MemorySizeOf(whole);
   const Fields& unowned = device.rows[{}];
@@ -213,13 +221,16 @@ void DcgmRows::FinishDevice(Device& device) {
     const DcgmField duty = DutyField(fields);
     series.sampling = SamplingOf(duty);
     series.own_share = is_share(duty, Of(fields, duty));
-    Append(series, std::move(Of(fields, duty)), readings_[Measure::kDutyCycle]);
+    Append(series, std::move(Of(fields, duty)), device.impossible_duty,
+           readings_[Measure::kDutyCycle]);
+    if (std::isnan(memory_size)) continue;
 
     Points& used = Of(fields, kUsed);
     series.sampling = Series::Sampling::kUsual;
     series.own_share = is_share(kUsed, used);
     for (Point& point : used) point.value = 100 * point.value / memory_size;
-    Append(std::move(series), std::move(used), readings_[Measure::kMemoryUsage]);
+    Append(std::move(series), std::move(used), device.impossible_memory,
+           readings_[Measure::kMemoryUsage]);
   }
 }
 

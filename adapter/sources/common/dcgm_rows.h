@@ -86,6 +86,9 @@ class DcgmRows {
   struct Device {
     Series labels;
     std::map<Owner, Fields> rows;
+    // The last such values, as they came.
+    double impossible_duty = 0;
+    double impossible_memory = 0;
   };
 
   Owner OwnerOf(const SeriesLabels& labels);

@@ -87,6 +87,16 @@ TEST_F(KubeClientTest, KubeconfigsMergeAndTheFirstWins) {
   EXPECT_EQ(access.default_namespace, "ml");
 }
 
+TEST_F(KubeClientTest, AContextIsChosenByNameAndItsSocksProxyResolvesNames) {
+  const std::string other = folder.Write("other", R"(
+contexts: [{name: far, context: {cluster: far, namespace: there}}]
+clusters: [{name: far, cluster: {server: "https://far.invalid", proxy-url: "socks5://127.0.0.1:1"}}])");
+  const ClusterAccess access = LoadKubeconfig({Kubeconfig("{token: t}"), other}, "far").value();
+  EXPECT_EQ(access.default_namespace, "there");
+  EXPECT_EQ(access.proxy, "socks5h://127.0.0.1:1");
+  EXPECT_TRUE(Fails(LoadKubeconfig({other}, "near"), BadRequest, "no context named"));
+}
+
 TEST_F(KubeClientTest, ABadKubeconfigNamesTheCause) {
   for (const auto& [text, message] :
        {std::pair("", "no current-context"),

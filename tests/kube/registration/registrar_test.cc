@@ -70,11 +70,14 @@ class BothGroupsTest : public RegistrarTest {
  protected:
   BothGroupsTest() {
     api.get = [this](const std::string& path) -> FakeKubeApi::Reply {
+      if (path.starts_with("/apis/rbac")) return R"({"metadata": {"uid": "role"}})";
       if (!path.starts_with("/apis/apiregistration")) return secret;
       const auto found = holders.find(path.substr(path.rfind('/') + 1));
       if (found == holders.end()) return NotFound("none");
-      return fmt::format(R"({{"spec": {{"service": {{"namespace": "ns", "name": "{}"}}}}}})",
-                         found->second);
+      return fmt::format(
+          R"({{"metadata": {{"ownerReferences": [{{"kind": "ClusterRole", "uid": "role"}}]}},)"
+          R"("spec": {{"service": {{"namespace": "ns", "name": "{}"}}}}}})",
+          found->second);
     };
     api.patch = [this](const std::string& body) {
       const JsonDocument object = JsonDocument::Parse(body).value();
@@ -110,6 +113,19 @@ TEST_F(BothGroupsTest, NoVersionIsAddedBesideAnotherAdapters) {
   EXPECT_TRUE(IsOk(both.Reconcile()));
   EXPECT_EQ(written.size(), 3);
   EXPECT_TRUE(both.registered());
+}
+
+TEST_F(BothGroupsTest, AGroupThatIsTurnedOffIsDeletedOnlyWhereItIsStillOurs) {
+  holders = {{"v1beta1.custom.metrics.k8s.io", "prometheus-adapter"},
+             {"v1beta2.custom.metrics.k8s.io", "adapter"},
+             {"v1beta1.external.metrics.k8s.io", "adapter"}};
+  Registrar external(clock, api,
+                     {.service = {"ns", "adapter"}, .secret = "tls", .owner_role = "owner"},
+                     certificate, [] { return true; });
+  EXPECT_TRUE(IsOk(external.Reconcile()));
+  std::vector<std::string> deletions = api.calls();
+  std::erase_if(deletions, [](const std::string& call) { return !call.starts_with("DELETE"); });
+  EXPECT_THAT(deletions, ElementsAre("DELETE " + ApiService::Path(kCustomMetrics)));
 }
 
 TEST_F(BothGroupsTest, OurVersionOfASplitGroupKeepsItsCertificateCurrent) {

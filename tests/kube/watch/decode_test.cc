@@ -74,7 +74,8 @@ TEST(DecodeTest, AnHpasTargetFieldDecidesItsType) {
                                    TargetType::kValue, "500m"}},
                       .has_behavior = true,
                       .scale_up = {.tolerance = 0.05},
-                      .last_scale_time = InstantOf(At("08:00"))}));
+                      .last_scale_time = InstantOf(At("08:00")),
+                      .has_resource_metric = true}));
 }
 
 TEST(DecodeTest, AScaleWithNoSelectorMustNotMatchEveryPod) {
@@ -144,6 +145,28 @@ TEST(DecodeTest, ANativeSidecarIsAContainerLikeAnyOtherAndAnInitContainerIsNot) 
   EXPECT_EQ(pod.gpu_container, "model");
   EXPECT_EQ(pod.restarts, 2);
   EXPECT_EQ(pod.containers_started, At("08:30"));
+}
+
+TEST(DecodeTest, AContainerThatCannotStartIsTheFailureOfItsPod) {
+  const auto failure_with = [](std::string_view list, std::string_view reason) {
+    JsonFields keep;
+    for (const std::string_view field : PodFields()) keep.Add(field);
+    const std::string text =
+        fmt::format(R"({{"status": {{"{}": [{{"state": {{"waiting": {{"reason": "{}"}}}}}}]}}}})",
+                    list, reason);
+    return DecodePod(JsonDocument::Parse(text, keep).value().root(), {}).failure.str();
+  };
+  EXPECT_EQ(failure_with("containerStatuses", "CrashLoopBackOff"), "CrashLoopBackOff");
+  EXPECT_EQ(failure_with("initContainerStatuses", "ImagePullBackOff"), "ImagePullBackOff");
+  EXPECT_EQ(failure_with("containerStatuses", "ContainerCreating"), "");
+}
+
+TEST(DecodeTest, OnlyAnObjectsTargetGoesByItsType) {
+  const JsonDocument both =
+      JsonDocument::Parse(R"({"target": {"type": "Value", "value": "1", "averageValue": "2"}})")
+          .value();
+  EXPECT_EQ(DecodeHpaMetric(both.root(), MetricType::kObject).target, "1");
+  EXPECT_EQ(DecodeHpaMetric(both.root(), MetricType::kExternal).target, "2");
 }
 
 }  // namespace
