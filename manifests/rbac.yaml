@@ -24,7 +24,7 @@ metadata:
     app.kubernetes.io/version: 0.1.0
 rules:
   - apiGroups: [""]
-    resources: [pods, nodes]
+    resources: [pods, nodes, services]
     verbs: [list, watch]
   - apiGroups: [apps]
     resources: [deployments, statefulsets]
@@ -48,14 +48,20 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
-  # These three are for `usage-adapter check` in the pod.
+  # The rest are for `usage-adapter check` in the pod.
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
-    resourceNames: [v1beta1.external.metrics.k8s.io]
+    resourceNames:
+      - v1beta1.external.metrics.k8s.io
+      - v1beta1.custom.metrics.k8s.io
+      - v1beta2.custom.metrics.k8s.io
     verbs: [get]
   - apiGroups: [external.metrics.k8s.io]
     resources: ["*"]
     verbs: [list]
+  - apiGroups: [custom.metrics.k8s.io]
+    resources: ["*"]
+    verbs: [get, list]
   - apiGroups: [keda.sh]
     resources: [scaledobjects]
     verbs: [list]

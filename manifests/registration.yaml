@@ -1,6 +1,6 @@
 # Generated from charts/usage-adapter by scripts/render-manifests.sh.
 ---
-# This role owns the APIService and the Secret that the adapter makes. Deleting it deletes them,
+# This role owns the APIServices and the Secret that the adapter makes. Deleting it deletes them,
 # and in the same step takes away the right to register again.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -29,12 +29,16 @@ logFormat: text
 # At most one runs with a yarn source or with persistence.
 replicaCount: 2
 
+# The API groups that the adapter registers. A cluster has one server for each, and either group can
+# be had without the other.
 apiService:
-  # Have the adapter register v1beta1.external.metrics.k8s.io, of which a cluster has only one.
+  # external.metrics.k8s.io, for HPA metrics of type External.
   create: true
+  # custom.metrics.k8s.io, for those of type Pods and Object.
+  custom: false
 
-# Serve KEDA as an external scaler (docs/keda.md). KEDA has the APIService, so this usually goes with
-# apiService.create=false.
+# Serve KEDA as an external scaler (docs/keda.md). KEDA has the external group, so this usually goes
+# with apiService.create=false.
 keda:
   enabled: false
   # Of both the container and the Service. It always requires a client certificate.

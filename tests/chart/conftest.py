@@ -13,9 +13,10 @@ from rig.kubelet import Kubelet, Lifecycle
 from rig.project import node_series
 from stage import NAME, sandbox
 from stage.node import Node
+from stage.other_adapter import OtherAdapter
 from stage.render import output
 from stage.service import Service
-from stage.site import API_SERVICE, NODE_PERCENT, Site
+from stage.site import API_SERVICE, CUSTOM_API_SERVICES, NODE_PERCENT, Site
 from tests.e2e.conftest import (  # noqa: F401
     _built_adapter,
     control_plane_programs,
@@ -69,11 +70,18 @@ def site(cluster, monitoring, google_tokens, tmp_path):  # noqa: F811
     _remove_installation(cluster)
 
 
+@pytest.fixture
+def other_adapter(site, tmp_path):
+    with OtherAdapter(site.api, tmp_path / "other-adapter") as running:
+        yield running
+
+
 def _remove_installation(cluster):
     """However it was made. Deleting the namespace instead would take ten seconds a test."""
     ours = f"--selector=app.kubernetes.io/instance={NAME}"
     output(cluster.kubectl("delete", "clusterroles,clusterrolebindings", ours, "--wait=false"))
-    cluster.api.delete(API_SERVICE)
+    for path in [API_SERVICE, *CUSTOM_API_SERVICES.values()]:
+        cluster.api.delete(path)
     inside = {
         "apis/apps/v1": ["deployments", "replicasets"],
         "apis/policy/v1": ["poddisruptionbudgets"],

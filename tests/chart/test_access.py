@@ -1,12 +1,16 @@
 """What the chart's roles allow, and what admission makes of its objects."""
 
+import functools
 import json
+
+import pytest
 
 from rig import manifests
 from rig.metrics import DUTY_CYCLE, GROUP, VERSION
-from rig.waiting import wait_for
+from rig.waiting import equals, wait_for
 from stage import NAME
 from stage.render import render
+from stage.site import CUSTOM_GROUP
 
 ADAPTER = f"system:serviceaccount:{NAME}:{NAME}"
 HPA = "system:serviceaccount:kube-system:horizontal-pod-autoscaler"
@@ -35,6 +39,27 @@ def test_the_adapter_may_write_only_its_two_objects(site):
         assert not may(verb, "", "secrets", name=f"{NAME}-tls", namespace="default")
         assert not may(verb, "", "configmaps", namespace="kube-system")
     assert not may("patch", "apps", "deployments", subresource="scale", namespace="default")
+
+
+@pytest.mark.parametrize("custom", [False, True])
+def test_rights_cover_only_the_group_that_is_registered(site, custom):
+    def rights():
+        names = [f"{VERSION}.{GROUP}", f"v1beta1.{CUSTOM_GROUP}", f"v1beta2.{CUSTOM_GROUP}"]
+        writes = [
+            allowed(site, ADAPTER, "patch", REGISTRATION, "apiservices", name=n) for n in names
+        ]
+        # Kubernetes' own role lets the HPA read both groups, but not under this name.
+        reader = functools.partial(allowed, site, "system:vpa-recommender", namespace="default")
+        return writes, [
+            reader("list", GROUP, DUTY_CYCLE),
+            reader("get", CUSTOM_GROUP, "pods", subresource=DUTY_CYCLE),
+            reader("list", CUSTOM_GROUP, "hpa_status"),
+        ]
+
+    site.install(replicaCount=0, apiService={"create": not custom, "custom": custom})
+
+    expected = [not custom, custom, custom]
+    wait_for(rights, equals((expected, expected)))
 
 
 def test_a_dcgm_service_lets_it_list_endpoints_in_that_namespace_alone(site, namespace):

@@ -77,6 +77,11 @@ def test_managed_prometheus_gets_the_same_rules(rules):
     assert objects.one("Rules")["spec"] == rules
 
 
+def test_the_custom_group_alone_gets_the_same_rules(rules):
+    objects = render(VALUES | {"apiService": {"create": False, "custom": True}})
+    assert objects.one("PrometheusRule")["spec"] == rules
+
+
 def test_the_adapter_exports_every_metric_that_the_rules_read(rules, site):
     site.install(persistence=ON, config=site.values["config"] | {"history": {}})
     (container,) = site.wait_until_serving()

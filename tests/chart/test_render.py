@@ -16,6 +16,7 @@ YARN = {"name": "hadoop", "type": "yarn", "urls": ["http://rm:8088"]}
 ON = {"enabled": True}
 DEFAULTS = yaml.safe_load((CHART / "values.yaml").read_text())
 EVERYTHING = {
+    "apiService": {"custom": True},
     "keda": ON,
     "secrets": ["a.b"],
     "tls": {"certManager": ON},
@@ -25,7 +26,9 @@ EVERYTHING = {
     "prometheusRule": ON,
     "podMonitoring": ON | {"rules": True},
 }
+CUSTOM_ALONE = {"apiService": {"create": False, "custom": True}}
 VARIANTS = [{}, EVERYTHING, {"apiService": {"create": False}}, {"tls": {"existingSecret": "own"}}]
+VARIANTS += [CUSTOM_ALONE]
 
 
 @pytest.mark.parametrize("values", VARIANTS)
@@ -69,6 +72,7 @@ def test_a_misspelt_value_is_refused_by_name(setting):
         ({"config": {"history": {"path": "h.db"}}, "persistence": ON}, "not on the volume"),
         ({"keda": ON | {"port": 8080}}, "keda.port must differ"),
         ({"keda": ON | {"port": 443}}, "keda.port must differ"),
+        ({"keda": ON | {"port": 443}, **CUSTOM_ALONE}, "keda.port must differ"),
         ({"config": {"sources": [{"type": "dcgm", "service": "exporter"}]}}, "NAMESPACE/NAME"),
         ({"logFormat": "xml"}, "logFormat"),
     ],
@@ -188,6 +192,11 @@ def test_the_service_selects_the_adapter_and_not_the_test_pod():
             "KEDA",
         ),
         ({"rbac": {"create": False}}, "kubectl delete apiservice", "WARNING"),
+        (
+            {"rbac": {"create": False}, "keda": ON, **CUSTOM_ALONE},
+            "delete apiservice v1beta1.custom.metrics.k8s.io v1beta2.custom.metrics.k8s.io\n",
+            "WARNING",
+        ),
     ],
 )
 def test_the_notes_suit_the_values(site, values, said, unsaid):

@@ -3,15 +3,11 @@
 import pytest
 
 from rig import manifests
-from rig.certificates import Authority, server_tls
-from rig.loopback import HOST, Server
-from rig.metrics import DISCOVERY, GROUP, VERSION
 from rig.waiting import contains, wait_for
 from stage import NAME, docs
-from stage.site import API_SERVICE, SECRETS
+from stage.other_adapter import ANSWER, TAKEN
+from stage.site import API_SERVICE, CUSTOM_API_SERVICES, SECRETS
 
-OWNER = {"namespace": "custom-metrics", "name": "custom-metrics-stackdriver-adapter"}
-TAKEN = "is taken by Service {namespace}/{name}".format(**OWNER)
 # The chart and the adapter offer the same ways out.
 CHOICES = [
     "apiService.create=false",
@@ -20,47 +16,18 @@ CHOICES = [
     "passthrough.prefixes",
 ]
 THEIR_METRIC = "pubsub.googleapis.com|subscription|num_undelivered_messages"
-CUSTOM_GROUP = "custom.metrics.k8s.io"
-CUSTOM_API_SERVICE = API_SERVICE.replace(GROUP, CUSTOM_GROUP)
-
-
-def respond_as_the_owner(request):
-    if request.path.split("?")[0].endswith(VERSION):
-        group_version = request.path.split("?")[0].removeprefix("/apis/")
-        body = {"kind": "APIResourceList", "apiVersion": "v1", "groupVersion": group_version}
-        request.reply(200, body | {"resources": []}, {"Content-Type": "application/json"})
-    elif request.path.startswith(DISCOVERY):
-        request.reply(200, "the owner's answer")
-    else:
-        request.reply(404, "")
+CUSTOM_API_SERVICE = CUSTOM_API_SERVICES["v1beta1"]
 
 
 @pytest.fixture
-def owner(site, tmp_path):
-    """Registers a stand-in as Google's manifest does, and returns its external APIService."""
-    identity = Authority(tmp_path / "pki", "owner").issue_server("localhost")
-    with Server(respond_as_the_owner, server_tls(identity)) as server:
-        site.api.apply(manifests.manifest("v1", "Namespace", OWNER["namespace"]))
-        spec = {"type": "ExternalName", "externalName": HOST}
-        site.api.apply({"apiVersion": "v1", "kind": "Service", "metadata": OWNER, "spec": spec})
-        for group in [GROUP, CUSTOM_GROUP]:
-            spec = {
-                "group": group,
-                "version": VERSION,
-                "groupPriorityMinimum": 100,
-                "versionPriority": 100,
-                "insecureSkipTLSVerify": True,
-                "service": OWNER | {"port": server.server_port},
-            }
-            kind = ["apiregistration.k8s.io/v1", "APIService"]
-            site.api.apply(manifests.manifest(*kind, f"{VERSION}.{group}", spec=spec))
-        wait_until_the_owner_answers(site)
-        yield without_status(site, API_SERVICE)
-        site.api.delete(CUSTOM_API_SERVICE)
+def owner(site, other_adapter):
+    """Gives the other adapter both groups, and returns its external APIService."""
+    other_adapter.register(API_SERVICE, *CUSTOM_API_SERVICES.values())
+    return without_status(site, API_SERVICE)
 
 
 def wait_until_the_owner_answers(site):
-    wait_for(lambda: site.read().text, contains("the owner's answer"))
+    wait_for(lambda: site.read().text, contains(ANSWER))
 
 
 def without_status(site, path):

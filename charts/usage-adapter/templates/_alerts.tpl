@@ -43,14 +43,14 @@ groups:
           summary: Most requests to usage-adapter fail.
           description: "`kubectl describe hpa` shows the adapter's message."
       {{- end }}
-      {{- if .Values.apiService.create }}
+      {{- if include "usage-adapter.registeredGroups" . }}
       - alert: UsageAdapterNotRegistered
         expr: max by (job, namespace) (usage_adapter_api_service_registered{ {{- $ours -}} }) == 0
         for: 10m
         labels:
           severity: critical
         annotations:
-          summary: The external-metrics APIService does not lead to usage-adapter.
+          summary: An APIService that usage-adapter should have does not lead to it.
           description: Another adapter has it, or registering fails. The pod's log says which.
       - alert: UsageAdapterCertificateExpiring
         expr: usage_adapter_certificate_expiry_timestamp_seconds{ {{- $ours -}} } - time() < 7 * 86400

@@ -50,28 +50,64 @@
 {{- end }}
 
 {{/*
-Stops if another server has the API group. With no cluster, as in `helm template`, lookup finds
-nothing; the adapter makes the same check itself.
+Stops if another server has any version of a group that the adapter is to register. With no cluster,
+as in `helm template`, lookup finds nothing; the adapter makes the same check itself.
 */}}
-{{- define "usage-adapter.checkApiGroup" -}}
-{{- $name := include "usage-adapter.apiServiceName" . }}
-{{- with lookup "apiregistration.k8s.io/v1" "APIService" "" $name }}
-{{- $owner := "the API server itself" }}
-{{- with .spec.service }}{{ $owner = printf "Service %s/%s" .namespace .name }}{{ end }}
-{{- if ne $owner (printf "Service %s/%s" $.Release.Namespace (include "usage-adapter.fullname" $)) }}
-{{- fail (include "usage-adapter.takenMessage" (dict "name" $name "owner" $owner "release" $.Release)) }}
+{{- define "usage-adapter.checkApiGroups" -}}
+{{- $message := "" }}
+{{- range $group := include "usage-adapter.registeredGroups" . | splitList "," | compact }}
+{{- $names := include "usage-adapter.apiServicesOf" $group }}
+{{- $taken := "" }}
+{{- range splitList " " $names }}
+{{- with lookup "apiregistration.k8s.io/v1" "APIService" "" . }}
+{{- if not (include "usage-adapter.leadsHere" (list $ .)) }}
+{{- $taken = print $taken (include "usage-adapter.describeTaken" .) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- if $taken }}
+{{- $choices := include (printf "usage-adapter.%sChoices" $group) (dict "name" $names "release" $.Release) }}
+{{- $message = print $message "\n" $taken $choices }}
+{{- end }}
+{{- end }}
+{{- with $message }}{{ fail . }}{{ end }}
+{{- end }}
+
+{{/* Takes (list $ APISERVICE), and is not empty if that points at this release's Service. */}}
+{{- define "usage-adapter.leadsHere" -}}
+{{- $ := first . }}
+{{- $service := dig "spec" "service" dict (last .) | default dict }}
+{{- if and (eq (get $service "namespace") $.Release.Namespace) (eq (get $service "name") (include "usage-adapter.fullname" $)) }}true{{ end }}
+{{- end }}
+
+{{/* Takes another server's APIService, and says whose it is. */}}
+{{- define "usage-adapter.describeTaken" }}
+The APIService {{ .metadata.name }} is taken by {{ with .spec.service }}Service {{ .namespace }}/{{ .name }}{{ else }}the API server itself{{ end }}.
+{{- range dig "status" "conditions" list . }}
+{{- if and (eq .type "Available") (ne .status "True") }}
+It is not Available ({{ .reason }}), so it looks like a leftover. If that adapter is gone for
+good, run `kubectl delete apiservice {{ $.metadata.name }}` and repeat your helm command.
 {{- end }}
 {{- end }}
 {{- end }}
 
-{{- define "usage-adapter.takenMessage" }}
+{{- define "usage-adapter.customChoices" }}
+HPAs send every Pods and Object metric to one version of this group, so two adapters cannot share
+it. Nothing was changed. There are two choices.
 
-The APIService {{ .name }} is taken by {{ .owner }}.
+1. Leave it there, and add --set apiService.custom=false. An HPA can then read from usage-adapter
+   only with an External metric, or through KEDA.
+
+2. Hand it over, as "Taking over the custom group" in docs/migrating.md shows. That first tests
+   each HPA, since one will stop scaling on a metric that usage-adapter does not serve.
+{{ end }}
+
+{{- define "usage-adapter.externalChoices" }}
 A cluster has only one, so nothing was changed. There are two choices.
 
-1. Leave it there, and add --set apiService.create=false. The adapter's commands work,
-   but no HPA can read from it. If the owner is KEDA, also add --set keda.enabled=true, and
-   ScaledObjects can (docs/keda.md).
+1. Leave it there, and add --set apiService.create=false. HPAs can still read Pods and Object
+   metrics from the adapter if you add --set apiService.custom=true. If the owner is KEDA, add
+   --set keda.enabled=true, and ScaledObjects can read any metric (docs/keda.md).
 
 2. Hand it over. If the owner is Google's adapter, follow docs/migrating.md, which keeps its
    HPAs working. In short, list the HPAs that use external metrics:

@@ -19,8 +19,26 @@
 {{- .Values.serviceAccount.name | default $fallback }}
 {{- end }}
 
-{{- define "usage-adapter.apiServiceName" -}}
-v1beta1.external.metrics.k8s.io
+{{/* The names of a group's APIServices, with spaces between. It takes "external" or "custom". */}}
+{{- define "usage-adapter.apiServicesOf" -}}
+v1beta1.{{ . }}.metrics.k8s.io{{ if eq . "custom" }} v1beta2.custom.metrics.k8s.io{{ end }}
+{{- end }}
+
+{{/* The groups that the adapter registers, with commas between. It is empty if there are none. */}}
+{{- define "usage-adapter.registeredGroups" -}}
+{{- $groups := list }}
+{{- if .Values.apiService.create }}{{ $groups = append $groups "external" }}{{ end }}
+{{- if .Values.apiService.custom }}{{ $groups = append $groups "custom" }}{{ end }}
+{{- join "," $groups }}
+{{- end }}
+
+{{/* The names of those groups' APIServices, with spaces between. */}}
+{{- define "usage-adapter.registeredApiServices" -}}
+{{- $names := list }}
+{{- range include "usage-adapter.registeredGroups" . | splitList "," | compact }}
+{{- $names = append $names (include "usage-adapter.apiServicesOf" .) }}
+{{- end }}
+{{- join " " $names }}
 {{- end }}
 
 {{- define "usage-adapter.ownerRoleName" -}}

@@ -7,7 +7,7 @@
 
 {{/* The Secret that the adapter fills, if it makes the certificate. */}}
 {{- define "usage-adapter.selfMadeSecret" -}}
-{{- if and .Values.apiService.create (not (include "usage-adapter.givenSecret" .)) }}
+{{- if and (include "usage-adapter.registeredGroups" .) (not (include "usage-adapter.givenSecret" .)) }}
 {{- include "usage-adapter.fullname" . }}-tls
 {{- end }}
 {{- end }}
@@ -19,5 +19,5 @@
 
 {{/* Not empty if the API port is open. With no certificate that anyone trusts, it is not. */}}
 {{- define "usage-adapter.servesApi" -}}
-{{- if or .Values.apiService.create (include "usage-adapter.givenSecret" .) }}true{{ end }}
+{{- if or (include "usage-adapter.registeredGroups" .) (include "usage-adapter.givenSecret" .) }}true{{ end }}
 {{- end }}

@@ -1,4 +1,2 @@
 {{- include "usage-adapter.checkValues" . }}
-{{- if .Values.apiService.create }}
-{{- include "usage-adapter.checkApiGroup" . }}
-{{- end }}
+{{- include "usage-adapter.checkApiGroups" . }}

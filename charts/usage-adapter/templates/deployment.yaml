@@ -1,6 +1,7 @@
 {{- $fullname := include "usage-adapter.fullname" . }}
 {{- $givenSecret := include "usage-adapter.givenSecret" . }}
 {{- $servesApi := include "usage-adapter.servesApi" . }}
+{{- $groups := include "usage-adapter.registeredGroups" . }}
 {{- $tls := "/var/run/usage-adapter/tls" -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -56,8 +57,11 @@ spec:
             - --tls-cert-file={{ $tls }}/tls.crt
             - --tls-private-key-file={{ $tls }}/tls.key
             {{- end }}
-            {{- if .Values.apiService.create }}
+            {{- if $groups }}
             - --register={{ .Release.Namespace }}/{{ $fullname }}:{{ int .Values.service.port }}
+            {{- if .Values.apiService.custom }}
+            - --register-groups={{ $groups }}
+            {{- end }}
             {{- if $givenSecret }}
             - --tls-ca-file={{ $tls }}/ca.crt
             {{- else }}

@@ -1,6 +1,6 @@
-{{- if and .Values.rbac.create .Values.apiService.create }}
+{{- if and .Values.rbac.create (include "usage-adapter.registeredGroups" .) }}
 {{- $name := include "usage-adapter.ownerRoleName" . -}}
-# This role owns the APIService and the Secret that the adapter makes. Deleting it deletes them,
+# This role owns the APIServices and the Secret that the adapter makes. Deleting it deletes them,
 # and in the same step takes away the right to register again.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -11,7 +11,7 @@ metadata:
 rules:
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
-    resourceNames: [{{ include "usage-adapter.apiServiceName" . }}]
+    resourceNames: [{{ include "usage-adapter.registeredApiServices" . | replace " " ", " }}]
     verbs: [get, create, patch]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]

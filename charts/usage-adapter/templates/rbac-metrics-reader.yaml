@@ -10,9 +10,15 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
     {{- end }}
 rules:
-  - apiGroups: [external.metrics.k8s.io]
+  {{- /*
+  A right in a group that another adapter serves would open that adapter's metrics. With no group
+  to register, the external one is taken to be registered by hand.
+  */}}
+  {{- range include "usage-adapter.registeredGroups" . | default "external" | splitList "," }}
+  - apiGroups: [{{ . }}.metrics.k8s.io]
     resources: ["*"]
     verbs: [get, list]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -8,7 +8,7 @@ metadata:
     {{- include "usage-adapter.labels" . | nindent 4 }}
 rules:
   - apiGroups: [""]
-    resources: [pods, nodes]
+    resources: [pods, nodes, services]
     verbs: [list, watch]
   - apiGroups: [apps]
     resources: [deployments, statefulsets]
@@ -32,14 +32,20 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
-  # These three are for `usage-adapter check` in the pod.
+  # The rest are for `usage-adapter check` in the pod.
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
-    resourceNames: [{{ include "usage-adapter.apiServiceName" . }}]
+    resourceNames:
+      {{- range $group := list "external" "custom" }}
+      {{- include "usage-adapter.apiServicesOf" $group | splitList " " | toYaml | nindent 6 }}
+      {{- end }}
     verbs: [get]
   - apiGroups: [external.metrics.k8s.io]
     resources: ["*"]
     verbs: [list]
+  - apiGroups: [custom.metrics.k8s.io]
+    resources: ["*"]
+    verbs: [get, list]
   - apiGroups: [keda.sh]
     resources: [scaledobjects]
     verbs: [list]

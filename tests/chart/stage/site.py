@@ -19,6 +19,11 @@ from stage import IMAGE, NAME
 from stage.render import output
 
 API_SERVICE = f"/apis/apiregistration.k8s.io/v1/apiservices/{VERSION}.{GROUP}"
+CUSTOM_GROUP = "custom.metrics.k8s.io"
+CUSTOM_API_SERVICES = {
+    version: f"/apis/apiregistration.k8s.io/v1/apiservices/{version}.{CUSTOM_GROUP}"
+    for version in ["v1beta1", "v1beta2"]
+}
 DEPLOYMENT = f"/apis/apps/v1/namespaces/{NAME}/deployments/{NAME}"
 SECRETS = f"/api/v1/namespaces/{NAME}/secrets"
 NODE_PERCENT = 71  # What the one node's GPU reads.
@@ -110,6 +115,17 @@ class Site:
     def wait_until_serving(self):
         containers = self.wait_for_rollout()
         wait_for(lambda: self.read().values, equals([str(NODE_PERCENT)]), timeout=90)
+        return containers
+
+    def wait_until_serving_custom(self):
+        """Waits for an answer in each version of the custom group."""
+        containers = self.wait_for_rollout()
+        paths = [
+            f"/apis/{CUSTOM_GROUP}/{version}/nodes/gpu-node/{NODE_DUTY_CYCLE}"
+            for version in CUSTOM_API_SERVICES
+        ]
+        expected = [[str(NODE_PERCENT)]] * len(paths)
+        wait_for(lambda: [self.api.get(each).values for each in paths], equals(expected), 90)
         return containers
 
     def wait_until_gone(self, path):

@@ -19,7 +19,7 @@ spec:
   containers:
     - name: test
       {{- include "usage-adapter.containerSettings" . | nindent 6 }}
-      {{- if .Values.apiService.create }}
+      {{- if include "usage-adapter.registeredGroups" . }}
       args: [check, --only=install]
       {{- else }}
       args: {{ include "usage-adapter.sampleGet" . | splitList " " | toJson }}
