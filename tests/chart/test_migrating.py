@@ -1,21 +1,24 @@
-"""Both ways of docs/migrating.md, there and back, with the page's own commands."""
+"""Each way of docs/migrating.md, there and back, with the page's own commands."""
 
 import json
 import re
 
+import pytest
 import yaml
 
 from keda import objects
 from keda.stand_in import Keda
 from rig import REPOSITORY
 from rig.kube_api import object_path
+from rig.metrics import GOOGLE_DUTY_CYCLE
 from rig.project import backlog_series
 from rig.waiting import equals, wait_for
 from stage import docs
-from stage.site import API_SERVICE
+from stage.other_adapter import ANSWER, SERVICE
+from stage.site import API_SERVICE, CUSTOM_API_SERVICES
+from test_custom_group import pods_hpa, wait_until_it_reads
 from test_taken_group import (
     CUSTOM_API_SERVICE,
-    OWNER,
     THEIR_METRIC,
     owner,  # noqa: F401
     wait_until_the_owner_answers,
@@ -38,7 +41,7 @@ def test_googles_adapter_is_replaced_and_restored(site, owner, namespace, monito
     monitoring.project.hold(backlog_series("jobs"), 7)
     namespace.autoscale(namespace.deploy("worker", 0), metric=THEIR_METRIC)
     custom = without_status(site, CUSTOM_API_SERVICE)
-    assert OWNER["name"] in site.run(re.search(r"```sh\n(.*)", GUIDE)[1])
+    assert SERVICE["name"] in site.run(re.search(r"```sh\n(.*)", GUIDE)[1])
 
     site.run(site.with_values(install, replicaCount=1))
     site.wait_for_rollout()
@@ -49,7 +52,7 @@ def test_googles_adapter_is_replaced_and_restored(site, owner, namespace, monito
     site.run(allow)
     site.wait_for_rollout()
     assert served(site, list_hpas, f"{namespace.name}/worker") == "yes"
-    assert site.run(read_raw) == "the owner's answer"
+    assert site.run(read_raw) == ANSWER
     wait_for(lambda: "7" in site.exec(read_in_pod).stdout.split())
 
     site.run(hand_over)
@@ -61,6 +64,43 @@ def test_googles_adapter_is_replaced_and_restored(site, owner, namespace, monito
     wait_until_the_owner_answers(site)
     assert site.api.get(API_SERVICE).json["spec"] == owner[0]
     assert without_status(site, CUSTOM_API_SERVICE) == custom
+
+
+@pytest.mark.parametrize(
+    ("versions", "metric", "keeps_external"),
+    [
+        pytest.param(["v1beta1"], "DCGM_FI_DEV_GPU_UTIL", False, id="prometheus-adapter"),
+        pytest.param(["v1beta1", "v1beta2"], GOOGLE_DUTY_CYCLE, True, id="google"),
+    ],
+)
+def test_the_custom_group_is_taken_over_and_given_back(
+    site, other_adapter, namespace, monitoring, versions, metric, keeps_external
+):
+    install = docs.block("Replacing Google's adapter", "helm install", GUIDE)
+    list_hpas, hand_over, check = docs.blocks("Taking over the custom group", GUIDE)
+    theirs = [CUSTOM_API_SERVICES[version] for version in versions]
+    other_adapter.register(*theirs)
+    before = [site.api.get(path).json["spec"] for path in theirs]
+    hpa = pods_hpa(namespace, monitoring, metric)
+    if keeps_external:
+        site.install(replicaCount=1)
+    else:
+        site.run(site.with_values(install, replicaCount=1))
+    site.wait_for_rollout()
+    assert served(site, list_hpas, f"{namespace.name}/inference") == "yes"
+
+    site.run(hand_over)
+    site.wait_until_serving_custom()
+    wait_until_it_reads(namespace, hpa)
+    wait_for(lambda: served(site, check, f"{namespace.name}/inference"), equals("yes"))
+    assert site.shell(hand_over).returncode == 1, "a repeat must not overwrite the saved ones"
+
+    site.run(docs.block("Giving the custom group back", "helm upgrade", GUIDE))
+    other_adapter.wait_until_answering(*theirs)
+    if keeps_external:
+        site.wait_until_serving()
+    left = [site.api.get(path) for path in CUSTOM_API_SERVICES.values()]
+    assert [each.json["spec"] for each in left if each.status != 404] == before
 
 
 def test_scaled_object_is_changed_and_restored(site, tmp_path):
