@@ -24,7 +24,7 @@ def allowed(site, user, verb, group, resource, **where):
     return site.api.post(path, review).json["status"]["allowed"]
 
 
-def test_the_adapter_may_write_only_its_two_objects(site):
+def test_the_adapter_may_write_only_events_and_its_own_objects(site):
     site.install(replicaCount=0)
 
     def may(*request, **where):
@@ -33,6 +33,7 @@ def test_the_adapter_may_write_only_its_two_objects(site):
     wait_for(lambda: may("patch", REGISTRATION, "apiservices", name=f"{VERSION}.{GROUP}"))
     wait_for(lambda: may("patch", "", "secrets", name=f"{NAME}-tls", namespace=NAME))
     for verb in ["get", "list", "create", "patch", "update", "delete"]:
+        assert may(verb, "", "events", namespace="default") == (verb in ["get", "create", "patch"])
         assert not may(verb, REGISTRATION, "apiservices", name="v1beta1.metrics.k8s.io")
         assert not may(verb, REGISTRATION, "apiservices")
         assert not may(verb, "", "secrets", namespace=NAME)

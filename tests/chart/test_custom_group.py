@@ -2,7 +2,6 @@
 
 import json
 
-from rig import manifests
 from rig.metrics import DUTY_CYCLE
 from rig.waiting import contains, stays, wait_for
 from stage import NAME, docs
@@ -17,11 +16,11 @@ V1BETA1, V1BETA2 = CUSTOM_API_SERVICES.values()
 UNINSTALL = docs.block("Uninstall", "helm uninstall")
 
 
-def pods_hpa(namespace, monitoring, metric=DUTY_CYCLE):
-    """Makes an HPA with a `Pods` metric, for two pods whose GPUs are at its target of 50."""
-    workload = namespace.deploy_gpus(monitoring.project, "inference", [50, 50])
+def pods_hpa(namespace, monitoring, metric=DUTY_CYCLE, percent=50, **spec):
+    """Makes an HPA with a `Pods` metric and a target of 50, for two pods at `percent`."""
+    workload = namespace.deploy_gpus(monitoring.project, "inference", [percent] * 2)
     pods = {"metric": {"name": metric}, "target": {"type": "AverageValue", "averageValue": "50"}}
-    return namespace.create(manifests.hpa(workload, metrics=[{"type": "Pods", "pods": pods}]))
+    return namespace.autoscale(workload, metrics=[{"type": "Pods", "pods": pods}], **spec)
 
 
 def wait_until_it_reads(namespace, hpa):
@@ -39,7 +38,7 @@ def test_it_installs_alone_beside_the_owner_of_the_external_group(
 
     (container,) = site.wait_until_serving_custom()
     wait_until_it_reads(namespace, hpa)
-    discover, check = docs.commands_in(notes)
+    discover, check, _ = docs.commands_in(notes)
     assert f"pods/{DUTY_CYCLE}" in site.run(discover)
     report = json.loads(output(site.exec(f"{check.strip()} -o json")))
     assert report["findings"] == []

@@ -125,7 +125,7 @@ def test_the_default_config_finds_its_cluster_and_its_token_by_workload_identity
         notes = site.install(config=config, secrets=["google"], replicaCount=1, logFormat="json")
         (container,) = site.wait_until_serving()
 
-        iam, read, check = docs.commands_in(notes)
+        iam, read, check, _ = docs.commands_in(notes)
         assert f"/subject/ns/{NAME}/sa/{NAME}\n" in iam
         assert json.loads(site.run(read))["items"][0]["metricName"] == NODE_DUTY_CYCLE
         output(site.exec(check))

@@ -182,6 +182,7 @@ def test_the_service_selects_the_adapter_and_not_the_test_pod():
         ({"config": {"sources": [YARN]}}, "It runs one replica", "gcloud"),
         ({"config": {"exportUsage": True}}, "WARNING: config lists no sources", "gcloud"),
         ({"keda": ON}, "WARNING: KEDA's metrics server needs the APIService", "no sources"),
+        ({"keda": ON, "apiService": {"create": False}}, "--set apiService.custom=true", "WARNING"),
         (
             {
                 "config": {

@@ -32,7 +32,15 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
-  # The rest are for `usage-adapter check` in the pod.
+  # An HPA that gets into trouble is given a Warning.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [get, create, patch]
+  # The triggers behind the HPAs that KEDA makes.
+  - apiGroups: [keda.sh]
+    resources: [scaledobjects]
+    verbs: [list, watch]
+  # The rest are for `usage-adapter check` and `explain` in the pod.
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     resourceNames:
@@ -47,7 +55,7 @@ rules:
     resources: ["*"]
     verbs: [get, list]
   - apiGroups: [keda.sh]
-    resources: [scaledobjects]
+    resources: [scaledjobs]
     verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
