@@ -30,6 +30,26 @@ groups:
         annotations:
           summary: The newest sample of the source {{ $source }} is older than its maxAge.
           description: HPAs that read it get errors, and hold their size.
+      - alert: UsageAdapterHpaInTrouble
+        {{- /*
+        The first term gives the labels. The second asks for ten minutes in which some HPA was always
+        in trouble, and bridges a missed scrape. The third keeps it quiet if those were different
+        HPAs, each briefly. A `for` would begin only after all that, and double the wait.
+        */}}
+        {{- $troubled := printf "usage_adapter_hpas{%s,state=~\"starved|at-max|blind|refused\"}" $ours }}
+        expr: >-
+          max by (job, namespace) ({{ $troubled }}) > 0
+          and on () min_over_time((max(last_over_time({{ $troubled }}[5m])) or vector(0))[10m:30s]) > 0
+          unless max by (job, namespace) (usage_adapter_hpa_longest_trouble_seconds{ {{- $ours -}} }) < 600
+        labels:
+          severity: warning
+        annotations:
+          summary: An HPA has been starved, at its maximum, blind or refused for ten minutes.
+          description: >-
+            Run `kubectl get hpa_status -A` to see which one and why.
+            {{- if not (include "usage-adapter.registeredGroups" .) }}
+            That needs the chart's apiService.custom=true. The HPA's Events and the pod's log also say.
+            {{- end }}
       {{- if include "usage-adapter.servesApi" . }}
       - alert: UsageAdapterRequestsFailing
         {{- /* A 503 is how an HPA is told to hold, as in a rollout, so only a lasting majority counts. */}}
