@@ -4,7 +4,13 @@ import shutil
 
 import pytest
 
-from tests.e2e.conftest import _built_adapter, monitoring, new_adapter  # noqa: F401
+from tests.e2e.conftest import (  # noqa: F401
+    _built_adapter,
+    cluster,
+    control_plane_programs,
+    monitoring,
+    new_adapter,
+)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -14,7 +14,16 @@ QUERIES = {
     for panel in _DASHBOARD["panels"]
     for target in panel.get("targets", [])
 }
+# These have data only from an adapter that watches a cluster.
+HPA_QUERIES = [key for key, target in QUERIES.items() if "usage_adapter_hpa" in target["expr"]]
 MENUS = {each["name"]: each["query"] for each in _VARIABLES if each["type"] == "query"}
+
+
+def legend(title):
+    """What a panel shows in place of each value."""
+    (panel,) = [each for each in _DASHBOARD["panels"] if each["title"] == title]
+    (mapping,) = panel["fieldConfig"]["defaults"]["mappings"]
+    return {int(value): shown["text"] for value, shown in mapping["options"].items()}
 
 
 class View:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pytest
 
-from dashboard import MENUS, QUERIES, View
+from dashboard import HPA_QUERIES, MENUS, QUERIES, View
 from rig.adapter import Adapter
 from rig.monitoring import Monitoring
 from rig.waiting import equals, wait_for
@@ -63,7 +63,7 @@ def lately(fleet, *clusters):
     return [fleet.view(cluster, end - STEP, end) for cluster in clusters]
 
 
-@pytest.mark.parametrize("query", QUERIES, ids=": ".join)
+@pytest.mark.parametrize("query", [q for q in QUERIES if q not in HPA_QUERIES], ids=": ".join)
 def test_each_query_has_data_and_the_same_for_one_replica_as_for_two(fleet, query):
     def anonymous(rows):
         return {
@@ -88,6 +88,7 @@ def test_the_menus_list_what_is_there(fleet):
         "queue": ["root", "root.a", "root.b", "root.c"],
         "partition": ["default", "test"],
         "namespace": ["ml"],
+        "hpa": [],
     }
 
 

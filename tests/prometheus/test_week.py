@@ -4,13 +4,14 @@ import calendar
 
 import pytest
 
-from dashboard import View
+from dashboard import View, legend
 from server import Prometheus
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 MONDAY = calendar.timegm((2026, 3, 2, 0, 0, 0))
 WEEK = 7 * DAY
 OUTAGE = range(2 * DAY + 8 * HOUR, 2 * DAY + 20 * HOUR)  # Wednesday's daytime.
+STARVED = range(3 * DAY + 10 * MINUTE, 3 * DAY + 25 * MINUTE)  # It is inside one step.
 RESTART = 4 * DAY + 12 * HOUR
 # Each is 20 s before a step's end, so that the replicas find it in different steps.
 PREEMPTIONS = {DAY + 2 * HOUR - 20: 5, 3 * DAY + 2 * HOUR - 20: 7, 5 * DAY + 2 * HOUR - 20: 11}
@@ -42,6 +43,9 @@ def samples():
                 ("gpu_duty_cycle_percent", 'workload="Deployment/web",gpu="1"', 40),
             ]:
                 yield f"usage_adapter_{name}{{{place},{labels}}} {value} {MONDAY + time}"
+            state = "starved" if time in STARVED else "ok"
+            labels = f'instance="{pod}",hpa="web",state="{state}"'
+            yield f"usage_adapter_hpa_state{{{labels}}} 1 {MONDAY + time}"
 
 
 @pytest.fixture(scope="module")
@@ -104,6 +108,16 @@ def test_preemptions_count_once_whatever_the_baselines_and_restarts(week):
     bars = week.by("queue", "Containers preempted in each step")["root.a"]
     days = [sum(n for time, n in bars.items() if (time - MONDAY) // DAY == d) for d in range(7)]
     assert days == [0, 5, 0, 7, 0, 11, 0]
+
+
+def test_a_short_spell_of_trouble_shows_in_its_step_and_an_outage_has_no_state(week):
+    title = "State of each HPA"
+    states = {time - MONDAY: legend(title)[n] for time, n in week.by("hpa", title)["web"].items()}
+
+    assert {time: state for time, state in states.items() if state != "ok"} == {
+        3 * DAY + HOUR: "starved"
+    }
+    assert OUTAGE.start + 2 * HOUR not in states
 
 
 def test_gpu_hours(week):
