@@ -36,6 +36,8 @@ def test_the_adapter_may_write_only_events_and_its_own_objects(site):
         assert may(verb, "", "events", namespace="default") == (verb in ["get", "create", "patch"])
         assert not may(verb, REGISTRATION, "apiservices", name="v1beta1.metrics.k8s.io")
         assert not may(verb, REGISTRATION, "apiservices")
+        if verb != "get":
+            assert not may(verb, REGISTRATION, "apiservices", name=f"v1beta1.{CUSTOM_GROUP}")
         assert not may(verb, "", "secrets", namespace=NAME)
         assert not may(verb, "", "secrets", name=f"{NAME}-tls", namespace="default")
         assert not may(verb, "", "configmaps", namespace="kube-system")

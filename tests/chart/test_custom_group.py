@@ -53,7 +53,7 @@ def test_it_installs_alone_beside_the_owner_of_the_external_group(
 
 
 def test_both_groups_share_a_certificate_and_one_can_be_switched_off(site):
-    assert "WARNING" not in site.install(apiService=BOTH)
+    site.install(apiService=BOTH)
 
     site.wait_until_serving()
     site.wait_until_serving_custom()
@@ -62,11 +62,11 @@ def test_both_groups_share_a_certificate_and_one_can_be_switched_off(site):
     assert site.api.get(f"/apis/{CUSTOM_GROUP}").json["preferredVersion"]["version"] == "v1beta2"
     assert site.helm_test()[0] == 0
 
-    notes = site.install(replicaCount=1)
+    site.install(replicaCount=1)
 
-    site.run(docs.commands_in(notes.partition("WARNING")[2])[0])
+    for path in [V1BETA1, V1BETA2]:
+        site.wait_until_gone(path)
     site.wait_until_serving()
-    assert [site.api.get(path).status for path in [V1BETA1, V1BETA2]] == [404, 404]
 
 
 def test_helm_stops_if_another_has_either_version_and_tells_a_leftover(site, other_adapter):

@@ -90,7 +90,11 @@ absl::Status Registrar::RemoveDropped(const OwnerRole& owner, const std::stop_to
       RETURN_IF_ERROR(read.status());
       const std::optional<ApiService>& left = *read;
       if (!left || !IsOurs(*left) || left->owner_uid != owner.uid) continue;
-      RETURN_IF_ERROR(api_.Delete(ApiService::Path(version), left->resource_version, stop));
+      RETURN_IF_ERROR(WithContext(
+          fmt::format(
+              "a group that is switched off still leads here; run `kubectl delete apiservice {}`",
+              version.ApiServiceName()),
+          api_.Delete(ApiService::Path(version), left->resource_version, stop)));
       LogInfo("deleted APIService {}, since --register-groups no longer has it",
               version.ApiServiceName());
     }

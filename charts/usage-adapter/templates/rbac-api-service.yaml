@@ -13,6 +13,22 @@ rules:
     resources: [apiservices]
     resourceNames: [{{ include "usage-adapter.registeredApiServices" . | replace " " ", " }}]
     verbs: [get, create, patch]
+  {{- $dropped := list }}
+  {{- range $group := list "external" "custom" }}
+  {{- range $apiService := include "usage-adapter.apiServicesOf" $group | splitList " " }}
+  {{- $found := lookup "apiregistration.k8s.io/v1" "APIService" "" $apiService }}
+  {{- if and (not (contains $group (include "usage-adapter.registeredGroups" $))) (include "usage-adapter.leadsHere" (list $ $found)) }}
+  {{- $dropped = append $dropped $apiService }}
+  {{- end }}
+  {{- end }}
+  {{- end }}
+  {{- with $dropped }}
+  # This role outlives a group that has been switched off, so the adapter deletes these itself.
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames: [{{ join ", " . }}]
+    verbs: [delete]
+  {{- end }}
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
     resourceNames: [{{ $name }}]
