@@ -149,6 +149,7 @@ Finding FindingOf(const RepeatedKey& repeated) {
 absl::Status DiagnoseFile(const std::string& text, const std::string& path,
                           const std::optional<AnswerOptions>& options, Diagnosis& diagnosis) {
   ASSIGN_OR_RETURN(const ManifestFile file, ReadManifests(text, path));
+  diagnosis.objects_read += file.objects;
   const size_t before = diagnosis.findings.size();
   const HpaContext context{.options = options.value_or(AnswerOptions()),
                            .file = path,

@@ -55,6 +55,8 @@ struct Diagnosis {
   // Among them, what could not be checked, and why.
   std::vector<std::string> notes{};
   std::vector<ListedMetric> metrics{};
+  // In files, of any kind.
+  size_t objects_read = 0;
   size_t hpas_checked = 0;
   size_t scaled_objects_checked = 0;
   size_t scaled_jobs_checked = 0;

@@ -57,6 +57,14 @@ void CheckShape(Manifest& parent, const Shape& shape, std::vector<Finding>& find
   }
 }
 
+void CheckPolicies(Manifest& hpa, std::vector<Finding>& findings) {
+  for (const char* direction : {"scaleUp", "scaleDown"}) {
+    if (!At(At(At(hpa, "spec.behavior"), direction), "policies").is_array()) continue;
+    for (Manifest& policy : hpa["spec"]["behavior"][direction]["policies"])
+      CheckShape(policy, {"", "type value periodSeconds", "", "a policy"}, findings);
+  }
+}
+
 void CheckReplicas(Manifest& spec, std::vector<Finding>& findings) {
   for (const char* key : {"minReplicas", "maxReplicas"}) {
     if (At(spec, key).is_null() || At(spec, key).is_number_integer()) continue;
@@ -135,6 +143,11 @@ void CheckKind(Manifest& object, std::vector<Finding>& findings) {
 void CheckSchema(Manifest& hpa, std::vector<Finding>& findings) {
   CheckShape(hpa, {"", "metadata", "apiVersion kind spec status", "the HPA"}, findings);
   CheckKind(hpa, findings);
+  if (At(hpa, "metadata").is_object() && TextAt(hpa, "metadata.name").empty() &&
+      TextAt(hpa, "metadata.generateName").empty()) {
+    findings.push_back(
+        {"missing-field", "metadata lacks name.", kApiServerRefuses, "add name under metadata"});
+  }
   if (!At(hpa, "spec").is_object()) hpa["spec"] = Manifest::object();
   CheckVersion(hpa, findings);
   CheckShape(hpa, {"spec", "scaleTargetRef maxReplicas", "minReplicas metrics behavior"}, findings);
@@ -144,6 +157,7 @@ void CheckSchema(Manifest& hpa, std::vector<Finding>& findings) {
     CheckShape(hpa, {direction, "", "stabilizationWindowSeconds selectPolicy policies tolerance"},
                findings);
   }
+  CheckPolicies(hpa, findings);
   CheckReplicas(hpa["spec"], findings);
   if (!At(hpa, "spec.metrics").is_array()) {
     if (At(hpa, "spec.metrics").is_null()) return;

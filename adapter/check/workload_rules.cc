@@ -63,8 +63,8 @@ class WorkloadCheck {
       const bool is_outage = state == NameOf(HpaState::kBlind) && reason != Reason::kNoSource &&
                              reason != Reason::kNoSample;
       Add({is_outage ? "blind" : "request-fails",
-           fmt::format("its request for {} is {}: {}.", metric, is_outage ? "failing" : "refused",
-                       why),
+           fmt::format("its request for {} is {}: {}.", metric,
+                       state == NameOf(HpaState::kBlind) ? "failing" : "refused", why),
            "The HPA shows <unknown> and holds.",
            fmt::format("do as that says; `{}` has the details", explain_)});
     }

@@ -31,6 +31,8 @@ absl::Status CheckFiles(const CheckFlags& flags, const Config* config, Diagnosis
     ASSIGN_OR_RETURN(const std::string text, ReadFileOrInput(path));
     RETURN_IF_ERROR(DiagnoseFile(text, path == "-" ? "standard input" : path, options, diagnosis));
   }
+  // This is what a pipe gives when the command before it fails.
+  diagnosis.checked_nothing = !flags.files.empty() && diagnosis.objects_read == 0;
   return absl::OkStatus();
 }
 

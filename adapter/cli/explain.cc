@@ -51,9 +51,10 @@ std::string TextOf(Json item) {
   return text + "Recent changes of state:\n" + AlignColumns(std::move(changes), "  ");
 }
 
-absl::StatusOr<std::string> AskAdapter(const ClusterReader& cluster, const ObjectKey& hpa,
-                                       bool json) {
-  ASSIGN_OR_RETURN(const ApiGroup group, cluster.FindAdapter());
+absl::StatusOr<std::string> AskAdapter(const ClusterReader& cluster, const std::string& server,
+                                       const ObjectKey& hpa, bool json) {
+  ASSIGN_OR_RETURN(const ApiGroup group, WithContext(server, cluster.FindAdapter()));
+
   const std::string selector = Requirement{"hpa", Operator::kIn, {hpa.name}}.ToString();
   ASSIGN_OR_RETURN(const JsonDocument list,
                    cluster.Statuses(group, hpa.namespace_name, selector, /*explain=*/true));
@@ -81,7 +82,7 @@ ExitCode Explain(const ExplainFlags& flags) {
   const SystemClock clock;
   KubeClient api(clock, access);
   const absl::StatusOr<std::string> text =
-      AskAdapter(ClusterReader(api), hpa, flags.output == "json");
+      AskAdapter(ClusterReader(api), access.server, hpa, flags.output == "json");
   return text.ok() ? Print(*text) : Fail(ExitCode::kNoAnswer, text.status());
 }
 

@@ -87,7 +87,7 @@ absl::StatusOr<Answer> Ask(Question& question, const GetFlags& flags, const Cloc
     metric = early.metric;
   }
   Backend backend(clock, config, cluster);
-  RETURN_IF_ERROR(backend.ListCluster());
+  if (cluster) RETURN_IF_ERROR(WithContext(cluster->server, backend.ListCluster()));
   std::optional<ScalerTrigger> trigger;
   if (flags.hpa) {
     ASSIGN_OR_RETURN(HpaQuestion asked, AskedBy(backend.router(), *flags.hpa, request));

@@ -110,8 +110,10 @@ class OwnSurvey {
     double sum = 0;
     int picked = 0;
     const auto first_row = std::ssize(counted_);
+    // A request describes a group of pods by its leader.
+    const bool described = sampler_.described().Has(*replica.front().pod);
     for (PodRows& one : replica) {
-      carries = SamplePod(one) || carries;
+      carries = SamplePod(one, described) || carries;
       if (one.rows.empty()) continue;
       if (account_ != nullptr && HasUnusedGpu(one.rows))
         account_->with_unused_gpu.push_back(one.pod->name);
@@ -133,7 +135,7 @@ class OwnSurvey {
 
   // Keeps the rows that the selector picks and that count. Returns whether any row counts, picked
   // or not: one instance's GPU stands for the whole workload.
-  bool SamplePod(PodRows& one) {
+  bool SamplePod(PodRows& one, bool described) {
     auto& [pod, rows] = one;
     if (pod->IsLive() && !pod->ready && !IsOverloaded(one)) {
       for (const SeriesRow& row : std::exchange(rows, {}))
@@ -144,7 +146,8 @@ class OwnSurvey {
     size_t kept = 0;
     for (SeriesRow& row : rows) {
       cuts_.not_before = WarmFrom(*pod, row.WarmUp());
-      const bool picked = sampler_.Sample(row, cuts_);
+      if (!described) sampler_.LeaveOut(row, "its pod is not one that the request describes");
+      const bool picked = described && sampler_.Sample(row, cuts_);
       if (!picked && !sampler_.HasSample(row, cuts_.not_before)) continue;
       carries = true;
       measurement_.look_back = std::max(measurement_.look_back, row.source->max_age);

@@ -96,8 +96,9 @@ class Judge {
   void Run(Asker ask) {
     // An HPA asks nothing in these two cases, and its request might bind to another's.
     if (ReasonOf(workload_.status()) == Reason::kNoSample) return Fail(workload_.status());
-    if (workload_.ok() && status_.replicas == 0 && hpa_.min_replicas > 0)
-      return Say(HpaState::kOk, "its workload is parked at 0");
+    const bool parked = workload_.ok() && status_.replicas == 0 && hpa_.min_replicas > 0;
+    // KEDA goes on asking, to learn when to wake the workload.
+    if (parked && !question_.trigger) return Say(HpaState::kOk, "its workload is parked at 0");
 
     Trace trace{.brief = true};
     const absl::StatusOr<Answer> answer =
@@ -107,6 +108,7 @@ class Judge {
     status_.reason = ReasonOf(error);
     if (!error.ok() && !IsWait(error)) return Fail(error);
     if (answer.ok() && answer->hpa.empty()) ReadPlain(*trace.metric, *answer);
+    if (parked) return Say(HpaState::kOk, "its workload is at 0 until KEDA wakes it");
 
     if (const std::string obstacle = Starvation(); !obstacle.empty())
       return Say(HpaState::kStarved, obstacle);

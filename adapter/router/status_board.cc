@@ -13,6 +13,8 @@ using Row = StatusBoard::Row;
 constexpr size_t kChangesKept = 10;
 // However costly a pass is, none is older than an HPA's own sync.
 constexpr absl::Duration kLongestPause = absl::Seconds(15);
+// A source that has said nothing by then is in trouble itself.
+constexpr absl::Duration kLongestFirstPoll = absl::Minutes(2);
 constexpr int kSparingWhenAsked = 10;
 constexpr size_t kMostExplained = 20;
 
@@ -140,15 +142,22 @@ absl::StatusOr<Answer> StatusBoard::AskFor(const Router& router, const HpaQuesti
     RETURN_IF_ERROR(TriggerMetadata{.target = trigger->target}.CheckTarget(*plan.metric));
   if (waits_ || router.HasFetched(plan)) return router.Ask(plan, &trace, trigger);
   if (plan.google) {
-    router.AskLater(plan, nullptr, nullptr, [](const absl::StatusOr<Answer>& /*unwanted*/) {});
+    // A cache that is full refuses at once, and that is no mere wait.
+    const auto refusal = std::make_shared<Published<absl::Status>>();
+    router.AskLater(plan, nullptr, nullptr, [refusal](const absl::StatusOr<Answer>& answer) {
+      refusal->Set(answer.status());
+    });
+    RETURN_IF_ERROR(*refusal->Get());
     awaits_data = true;
     return Unavailable("Cloud Monitoring has not answered yet");
   }
   absl::StatusOr<Answer> answer = router.Ask(plan, &trace, trigger);
   if (answer.ok()) return answer;
-  for (const auto& source : router.Now().Serving(*plan.metric).sources) {
-    if (!source->FeedOf(*plan.metric).polled) awaits_data = true;
-  }
+  const World world = router.Now().Serving(*plan.metric);
+  const auto is_unpolled = [&](const auto& source) { return !source->FeedOf(*plan.metric).polled; };
+  if (world.now.instant - world.cluster->started < kLongestFirstPoll &&
+      std::ranges::any_of(world.sources, is_unpolled))
+    awaits_data = true;
   return answer;
 }
 

@@ -137,6 +137,24 @@ TEST_F(ObjectsTest, APodThatIsSilentOrLoadingStillHasAnItem) {
   EXPECT_EQ(Read(PodsWith("app=chat")), (Values{{"chat-0", 50}, {"chat-1", 50}, {"chat-2", 50}}));
 }
 
+TEST_F(ObjectsTest, ALeaderStandsForItsWorkersToo) {
+  const WorkloadRef set{"leaderworkerset.x-k8s.io", "LeaderWorkerSet", "big"};
+  const Labels::Pair group{"leaderworkerset.sigs.k8s.io/group-key", "g"};
+  fleet.PodNamed("api-0").labels = {group, {"role", "leader"}};
+  fleet.PodNamed("api-1").labels = {group};
+  fleet.state.SetScale("ml", set, Scale{Selector::Parse("role=leader").value(), 1, 1});
+  Hpa& hpa = fleet.AddHpa("big", TargetType::kAverageValue);
+  hpa.target = set;
+  hpa.metrics.front().source = MetricType::kPods;
+  EXPECT_EQ(Read(PodsWith("role=leader")), (Values{{"api-0", 85}}));
+}
+
+TEST_F(ObjectsTest, OnePodStandsForItsWholeWorkload) {
+  AddHpa("web", Named("Pod", "web-2"), TargetType::kValue);
+  EXPECT_EQ(Read(Named("Pod", "web-2")), (Values{{"", 38}}));
+  EXPECT_EQ(shaped_for, "web");
+}
+
 TEST_F(ObjectsTest, AnObjectsOneItemIsWhatItsTargetTypeDivides) {
   AddService("front", "app=web");
   for (const Subject& subject :

@@ -210,6 +210,13 @@ TEST_F(HpaStatusTest, AWaitThatKedaIsNotToldOfStillShows) {
   EXPECT_TRUE(Is(kScaling, "no Ready pod"));
 }
 
+TEST_F(HpaStatusTest, ATriggerThatCouldNotWakeItsWorkloadIsTrouble) {
+  MakeKedas(Deploy({}), "");
+  EXPECT_TRUE(Is(kOk, "until KEDA wakes it"));
+  MakeKedas(Deploy({}), "modle=T4");
+  EXPECT_TRUE(Is(kRefused, "no selector key"));
+}
+
 TEST_F(HpaStatusTest, AGpuIsUnusedOnlyIfItHasNeverWorkedBesideABusyOne) {
   Deploy({100, 100, 0});
   fleet.Report("web-0", "GPU-idle", 0);

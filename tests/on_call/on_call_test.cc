@@ -83,9 +83,12 @@ TEST_F(OnCallTest, ALongSpellIsReportedAgainBeforeItsEventExpires) {
 
 TEST_F(OnCallTest, WaitingForTheFirstPollIsShownButNotAnnounced) {
   polled = false;
+  fleet.adapter_started = fleet.now;
   Pass(10);
   EXPECT_EQ(Statuses("ml").value().items.at(0).labels.at("state"), "blind");
   EXPECT_THAT(lines, IsEmpty());
+  Pass(120);
+  EXPECT_THAT(lines, ElementsAre(HasSubstr("is blind")));
 }
 
 TEST_F(OnCallTest, AnOutageOfManyHpasIsSummedUpInTheLog) {

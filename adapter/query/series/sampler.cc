@@ -188,8 +188,6 @@ bool Sampler::Sample(SeriesRow& row, const Cuts& cuts) {
     return false;
   };
   if (const std::string_view gone = WhyGone(row); !gone.empty()) return refuse(gone);
-  if (row.pod != nullptr && !described_.Has(*row.pod->pod))
-    return refuse("its pod is not one that the request describes");
   const auto accepts = [&](const Filter& filter) { return Accepts(filter, row); };
   if (!std::ranges::all_of(plan_.filters, accepts)) return refuse("the selector excludes it");
 
