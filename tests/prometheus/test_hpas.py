@@ -11,7 +11,8 @@ import pytest
 from dashboard import HPA_QUERIES, View, legend
 from rig import REPOSITORY
 from rig.adapter import Adapter
-from rig.metrics import DUTY_CYCLE
+from rig.control_plane import FRONT_PROXY_NAME
+from rig.metrics import DISCOVERY, DUTY_CYCLE
 from rig.monitoring import Monitoring
 from rig.namespace import Namespace
 from rig.processes import run
@@ -25,8 +26,8 @@ STATES = {"steady": "ok", "pinned": "at-max", "silent": "blind", "misspelt": "re
 class Fleet(NamedTuple):
     prometheus: Prometheus
     namespace: str
-    exporting: Adapter
-    private: Adapter  # It runs without exportUsage.
+    replicas: list  # They run with exportUsage.
+    private: Adapter
 
     def view(self, cluster, **choices):
         end = int(time.time()) // STEP * STEP
@@ -57,7 +58,16 @@ def fleet(cluster, tmp_path_factory):
         first, second, private = start("a", True), start("b", True), start("c", False)
         clusters = {"one": [first], "two": [first, second], "private": [private]}
         prometheus = stack.enter_context(Prometheus(folder / "prometheus", clusters))
-        yield Fleet(prometheus, namespace.name, first, private)
+        yield Fleet(prometheus, namespace.name, [first, second], private)
+
+
+@pytest.fixture(autouse=True)
+def _probed(cluster, fleet):
+    """An adapter judges a group's HPAs only while kube-apiserver probes it for that group."""
+    proxy = cluster.front_proxy_authority.issue_client(FRONT_PROXY_NAME)
+    for adapter in [*fleet.replicas, fleet.private]:
+        reply = adapter.client(proxy).get(DISCOVERY, {"X-Remote-User": "system:kube-aggregator"})
+        assert reply.status == 200
 
 
 @pytest.mark.parametrize("cluster_label", ["one", "two", "private"])
@@ -67,7 +77,7 @@ def test_each_hpa_counts_once_under_its_state(fleet, cluster_label):
     def counts():
         return fleet.latest("state", "HPAs by state", cluster=cluster_label)
 
-    wait_for(counts, equals(expected), timeout=90)
+    wait_for(counts, equals(expected))
 
 
 def test_the_timeline_names_each_hpas_state(fleet):
@@ -76,7 +86,7 @@ def test_the_timeline_names_each_hpas_state(fleet):
     def states():
         return {hpa: legend(title)[value] for hpa, value in fleet.latest("hpa", title).items()}
 
-    wait_for(states, equals(STATES), timeout=90)
+    wait_for(states, equals(STATES))
 
 
 def test_the_charts_show_the_true_load_and_the_count_that_it_needs(fleet):
@@ -88,7 +98,7 @@ def test_the_charts_show_the_true_load_and_the_count_that_it_needs(fleet):
         }
 
     pinned = {"Measured": 100, "Target": 50, "Wanted": 4, "Ready": 2}
-    wait_for(lambda: lines("pinned"), equals(pinned), timeout=90)
+    wait_for(lambda: lines("pinned"), equals(pinned))
     assert lines("silent")["Measured"] is None, "no data must be a gap, and not 0"
 
 
@@ -105,8 +115,9 @@ def test_by_default_no_hpa_or_namespace_is_named(fleet):
 
 
 def test_the_page_is_valid_documented_and_compressed_on_request(fleet):
-    wait_for(lambda: fleet.exporting.ops.get("/metrics").text, contains("hpa_measured{"))
-    with closing(fleet.exporting.ops.connect()) as connection:
+    ops = fleet.replicas[0].ops
+    wait_for(lambda: ops.get("/metrics").text, contains("hpa_measured{"))
+    with closing(ops.connect()) as connection:
         connection.request("GET", "/metrics", headers={"Accept-Encoding": "gzip"})
         page = gzip.decompress(connection.getresponse().read()).decode()
 
