@@ -33,6 +33,6 @@ if(NOT USAGE_ADAPTER_TSAN)
                      sources/prometheus sources/gridengine report check
              LIBRARIES check report simulate sources_dcgm sources_prometheus sources_gridengine)
   add_subdirectory(fuzz)
-  unit_tests(grpc_tests FOLDERS google sources/cloud_monitoring passthrough on_call api app fuzz
+  unit_tests(grpc_tests FOLDERS google sources/cloud_monitoring passthrough router on_call api app fuzz
              LIBRARIES app fuzz_targets)
 endif()

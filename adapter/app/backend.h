@@ -8,6 +8,7 @@
 #include "history/recorder.h"
 #include "kube/client/kube_client.h"
 #include "passthrough/query_cache.h"
+#include "router/demand.h"
 #include "router/router.h"
 #include "router/status_board.h"
 #include "sources/poller/poller.h"
@@ -20,6 +21,9 @@ class Backend {
   // Takes the sources out of `config`. Nothing is contacted yet.
   Backend(const Clock& clock, Config& config, const std::optional<ClusterAccess>& cluster,
           bool asks_once = true);
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  ~Backend();
 
   // Follows the cluster and polls the sources from now on. With a `recorder`, which must outlive
   // the backend, polls are kept and totals carried on.
@@ -29,6 +33,9 @@ class Backend {
   absl::Status ListCluster();
   void PollOnce(const Metric* metric = nullptr);
 
+  // Whether each source's first poll has ended, well or badly.
+  bool HasPolled() const;
+
   const Router& router() const { return *router_; }
   OwnMetrics& metrics() { return metrics_; }
   // Each is null where there is no cluster.
@@ -37,7 +44,9 @@ class Backend {
   std::shared_ptr<const ClusterView> cluster_view() const;
 
  private:
-  PollContext Context() const { return {cluster_view(), api_.get()}; }
+  PollContext Context() const;
+  absl::StatusOr<std::vector<Pod>> FindPods(const std::string& namespace_name,
+                                            const Selector& selector) const;
   PollRecord RecordOf(const Poller& poller, const PollResult::MakeCheckpoint& checkpoint) const;
 
   const Clock& clock_;
@@ -45,6 +54,8 @@ class Backend {
   std::unique_ptr<KubeClient> api_;
   std::unique_ptr<ClusterWatcher> watcher_;
   std::unique_ptr<StatusBoard> statuses_;
+  // Null unless `serve` has a source that is billed.
+  std::unique_ptr<Demand> demand_;
   std::unique_ptr<Router> router_;
   // Last, since their threads use the rest.
   std::list<Poller> pollers_;

@@ -90,6 +90,8 @@ SourceLimits ReadLimits(ConfigSection limits, Config& config) {
   limits.Read("authCacheTtl", config.review_cache.ttl, absl::ZeroDuration());
   limits.Read("authCacheEntries", config.review_cache.entries);
   limits.Read("watchOutage", config.watch.outage, absl::Seconds(1));
+  limits.Read("idleMetric", config.idle_metric);
+  limits.Read("firstPollWait", config.first_poll_wait, absl::ZeroDuration());
   limits.Read("shutdownDelay", config.shutdown_delay, absl::ZeroDuration());
   limits.Read("shutdownTimeout", config.shutdown_timeout);
   if (config.shutdown_timeout <= config.shutdown_delay) {
@@ -152,6 +154,7 @@ absl::StatusOr<Config> Config::Parse(const std::string& text, const std::string&
     const absl::Status valid = CheckNamespaceName(name);
     if (!valid.ok()) root.Refuse("crossNamespaceReaders", MessageOf(valid));
   }
+  root.Read("nodeLabels", config.query.node_labels);
   const ConfigSection limits_section = root.Section("limits");
   const SourceLimits limits = ReadLimits(limits_section, config);
   for (ConfigSection& section : root.Sections("sources")) {

@@ -36,6 +36,10 @@ struct Config {
   HttpLimits http{};
   ReviewCacheOptions review_cache{};
   WatchOptions watch{};
+  // How long a source that is billed goes on reading a metric after the last request for it.
+  absl::Duration idle_metric = absl::Minutes(30);
+  // How long readiness waits for the first polls.
+  absl::Duration first_poll_wait = absl::Seconds(30);
   // How long to go on serving while the cluster stops sending requests here.
   absl::Duration shutdown_delay = absl::Seconds(5);
   // From the signal to the exit.

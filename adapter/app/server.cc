@@ -99,8 +99,8 @@ absl::Status Server::ListenForKeda(const ListenOptions& options) {
   const KedaOptions& keda = options.keda;
   if (!keda.port) return absl::OkStatus();
   ASSIGN_OR_RETURN(const ScalerTls tls, LoadScalerTls(keda, backend_.api(), clock_));
-  ASSIGN_OR_RETURN(scaler_server_,
-                   ScalerServer::Start(backend_.router(), options.address, *keda.port, tls));
+  ASSIGN_OR_RETURN(scaler_server_, ScalerServer::Start(backend_.router(), options.address,
+                                                       *keda.port, tls, config_.http));
   const bool plaintext = keda.secret.empty() && keda.certificate_file.empty();
   LogInfo("keda listening on {}://{}", plaintext ? "http" : "https", scaler_server_->Address());
   if (access_ != nullptr && keda.secret.empty() && keda.client_ca_file.empty()) {
@@ -172,7 +172,11 @@ void Server::HandleApiRequest(const HttpRequest& request, Responder respond) {
 // Anyone may probe, so the reasons stay general and the log has the details.
 absl::Status Server::Readiness() {
   if (stopping_) return Unavailable("shutting down");
-  if (synced_ || access_ == nullptr) return absl::OkStatus();
+  if (synced_) return absl::OkStatus();
+  // A replica that took requests now would answer each with a 503.
+  if (!backend_.HasPolled() && clock_.Now() - started_ < config_.first_poll_wait)
+    return Unavailable("the first polls have not ended yet");
+  if (access_ == nullptr) return absl::OkStatus();
   const std::shared_ptr<const ClusterView> cluster = backend_.cluster_view();
   const Instant now = clock_.Now();
   if (!access_->synced() || !cluster->workloads_health.At(now).ok() ||

@@ -81,6 +81,7 @@ class Server {
   void HandleApiRequest(const HttpRequest& request, Responder respond);
 
   const Clock& clock_;
+  const Instant started_ = clock_.Now();
   Config config_;
   // Null without `history`.
   std::unique_ptr<Recorder> recorder_;

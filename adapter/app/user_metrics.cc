@@ -81,6 +81,11 @@ void ReadUserMetric(ConfigSection& section, std::span<ConfiguredSource> sources,
   section.Read("query", metric.query);
   section.Read("filter", metric.query);
   section.Read("perPod", metric.per_pod);
+  section.Read("trustedNamespaces", metric.trusted_namespaces);
+  for (const std::string& name : metric.trusted_namespaces) {
+    if (const absl::Status valid = CheckNamespaceName(name); !valid.ok())
+      section.Refuse("trustedNamespaces", MessageOf(valid));
+  }
   ReadUnit(section, metric);
 
   const auto source = std::ranges::find(sources, metric.source, &ConfiguredSource::name);

@@ -9,6 +9,7 @@ namespace usage_adapter {
 namespace {
 
 constexpr const char* kReasonPayload = "reason";
+constexpr const char* kLogPayload = "log";
 
 // In the order of Reason.
 constexpr auto kReasonNames = std::to_array<std::string_view>(
@@ -37,6 +38,23 @@ absl::Status ErrorMaker::Make(const std::string& message) const {
     error.SetPayload(kReasonPayload, absl::Cord(std::string(NameOf(reason))));
   }
   return error;
+}
+
+absl::Status WithWordsForLog(absl::Status status, std::string_view words) {
+  status.SetPayload(kLogPayload, absl::Cord(std::string(words)));
+  return status;
+}
+
+std::string MessageForLog(const absl::Status& status) {
+  const auto words = status.GetPayload(kLogPayload);
+  return std::string(MessageOf(status)) + (words ? ": " + std::string(*words) : "");
+}
+
+absl::Status WithContext(std::string_view context, const absl::Status& status) {
+  if (status.ok()) return status;
+  absl::Status placed = Like(status)("{}: {}", context, MessageOf(status));
+  if (const auto words = status.GetPayload(kLogPayload)) placed.SetPayload(kLogPayload, *words);
+  return placed;
 }
 
 }  // namespace usage_adapter

@@ -82,11 +82,14 @@ inline std::string_view MessageOf(const absl::Status& status) {
   return {status.message().data(), status.message().size()};
 }
 
+// Another server's words may quote any namespace's data. They travel beside a message, for the log
+// alone.
+absl::Status WithWordsForLog(absl::Status status, std::string_view words);
+// The message, and then any such words.
+std::string MessageForLog(const absl::Status& status);
+
 // Puts "context: " before an error's message.
-inline absl::Status WithContext(std::string_view context, const absl::Status& status) {
-  if (status.ok()) return status;
-  return Like(status)("{}: {}", context, MessageOf(status));
-}
+absl::Status WithContext(std::string_view context, const absl::Status& status);
 
 template <typename T>
 absl::StatusOr<T> WithContext(std::string_view context, absl::StatusOr<T> result) {

@@ -10,6 +10,9 @@
 namespace usage_adapter {
 namespace {
 
+// Which node labels may be selected is in the config, so without one any might be.
+AnswerOptions WithoutConfig() { return {{.node_labels = {""}}}; }
+
 // Checks a cluster's HPAs with a few calls, however many there are.
 class HpasCheck {
  public:
@@ -19,7 +22,7 @@ class HpasCheck {
         cluster_(cluster),
         options_(options),
         diagnosis_(diagnosis),
-        context_{.options = options.query.value_or(AnswerOptions()),
+        context_{.options = options.query.value_or(WithoutConfig()),
                  .install = install,
                  .configured = options.query.has_value()} {
     if (!context_.configured)
@@ -151,7 +154,7 @@ absl::Status DiagnoseFile(const std::string& text, const std::string& path,
   ASSIGN_OR_RETURN(const ManifestFile file, ReadManifests(text, path));
   diagnosis.objects_read += file.objects;
   const size_t before = diagnosis.findings.size();
-  const HpaContext context{.options = options.value_or(AnswerOptions()),
+  const HpaContext context{.options = options.value_or(WithoutConfig()),
                            .file = path,
                            .configured = options.has_value()};
   if (file.hpas.empty() && file.scaled.empty()) {

@@ -21,7 +21,7 @@ Finding Stale(std::string_view cause) {
 }
 
 Finding FindingOf(const absl::Status& failure) {
-  return (ReasonOf(failure) == Reason::kStale ? Stale : Failing)(MessageOf(failure));
+  return (ReasonOf(failure) == Reason::kStale ? Stale : Failing)(MessageForLog(failure));
 }
 
 }  // namespace
@@ -36,10 +36,10 @@ void CheckPolledSources(const World& world, Diagnosis& diagnosis) {
     } else if (newest == Instant::InfinitePast()) {
       diagnosis.notes.push_back(
           subject + " answers, but has no samples. That is right if nothing uses a GPU yet.");
-    } else if (world.now.instant - newest > source->max_age) {
+    } else if (world.now.instant - newest > source->MaxAge()) {
       diagnosis.Add(subject, Stale(fmt::format("its newest sample is {} old, and maxAge is {}",
                                                DescribeDuration(world.now.instant - newest),
-                                               DescribeDuration(source->max_age))));
+                                               DescribeDuration(source->MaxAge()))));
     }
   }
 }

@@ -1,5 +1,7 @@
 #include <arpa/inet.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -50,9 +52,17 @@ void RaiseDescriptorLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+// Linux takes IPv4 on this address too, unless it was built without IPv6.
+std::string AnyAddress() {
+  const int probe = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (probe < 0) return "0.0.0.0";
+  close(probe);
+  return "::";
+}
+
 absl::Status ChooseAddresses(ServeFlags& flags) {
   ListenOptions& listen = flags.listen;
-  if (listen.address.empty()) listen.address = flags.standalone ? "127.0.0.1" : "0.0.0.0";
+  if (listen.address.empty()) listen.address = flags.standalone ? "127.0.0.1" : AnyAddress();
   if (listen.ops_address.empty()) listen.ops_address = listen.address;
   if (!flags.standalone || IsLoopback(listen.address)) return absl::OkStatus();
   return BadRequest(
@@ -245,7 +255,7 @@ void AddServe(CLI::App& app, Action& action) {
       .add_flag("--standalone", flags.standalone, "No cluster and no authentication; loopback only")
       ->excludes(kubeconfig, "--context");
   AddAddress(serve, "--bind-address", listen.address,
-             "Where the API listens [0.0.0.0; 127.0.0.1 if standalone]");
+             "Where the API listens [every address; 127.0.0.1 if standalone]");
   AddPort(serve, "--secure-port", listen.port,
           "The API's port; 0 picks one, off disables it [10250]");
   CLI::Option* certificate = serve.add_option("--tls-cert-file", listen.certificate_file,

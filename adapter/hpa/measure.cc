@@ -33,7 +33,7 @@ Timing TimingOf(const Plan& plan, const World& world) {
     if (source->Find(plan.metric->feed) == nullptr || !plan.Admits(Field::kSource, source->name))
       continue;
     timing = {std::max(timing.warm_up, 2 * source->interval),
-              std::max(timing.max_age, source->max_age)};
+              std::max(timing.max_age, source->MaxAge())};
   }
   return timing;
 }
@@ -150,7 +150,7 @@ class OwnSurvey {
       const bool picked = described && sampler_.Sample(row, cuts_);
       if (!picked && !sampler_.HasSample(row, cuts_.not_before)) continue;
       carries = true;
-      measurement_.look_back = std::max(measurement_.look_back, row.source->max_age);
+      measurement_.look_back = std::max(measurement_.look_back, row.MaxAge());
       if (picked) rows[kept++] = row;
     }
     rows.resize(kept);
@@ -166,6 +166,7 @@ class OwnSurvey {
       if (!sampler_.HasSample(row, WarmFrom(*one.pod, row.WarmUp()))) continue;
       warm.emplace_back(row).sample = row.points->newest();
     }
+    TakeRepeatedScrapes(warm);
     return reducer_ == kMean && !warm.empty() &&
            SampleOfPod(metric_, warm).value > binding_.goal.target;
   }

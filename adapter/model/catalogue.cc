@@ -32,7 +32,8 @@ constexpr Metric kNodeDutyCycle{
     .resource_type = "k8s_node",
     .wording = GpuWording(
         "no live node in {1} has a valid sample of {0}. New GPUs take a few minutes to report; "
-        "otherwise check the cluster that the source reads and any matchLabels")};
+        "otherwise check the cluster that the source reads and any matchLabels. TPUs count only "
+        "under Google's names")};
 
 constexpr Metric kDutyCycle{
     .name = "gpu_duty_cycle",
@@ -44,8 +45,9 @@ constexpr Metric kDutyCycle{
     .resource_type = "k8s_container",
     .wording = GpuWording(
         "no live pod in {1} has a valid sample of {0}. New GPUs take a few minutes to report; "
-        "otherwise check the namespace, that any dcgm-exporter runs with --kubernetes, the cluster "
-        "that the source reads and any matchLabels")};
+        "otherwise check the namespace, the cluster that the source reads and any matchLabels. A "
+        "dcgm-exporter needs --kubernetes, on GKE --kubernetes-gpu-id-type=device-name, and for "
+        "DRA --kubernetes-enable-dra. TPUs count only under Google's names")};
 
 constexpr Metric kMemoryUsage{
     .name = "gpu_memory_usage",
@@ -61,6 +63,7 @@ constexpr Metric GooglesNameFor(Metric metric, std::string_view name) {
   metric.name = name;
   metric.description = "";
   metric.lists_pods = metric.scope == Scope::kPod;
+  metric.has_tpus = true;
   return metric;
 }
 

@@ -144,6 +144,8 @@ struct Metric {
   bool adds_series = false;
   // It gives one item a pod unless asked otherwise, as Google's adapter does.
   bool lists_pods = false;
+  // TPUs count too, as they do for Google's adapter.
+  bool has_tpus = false;
   // It is fetched from Cloud Monitoring when it is asked for, not polled.
   bool on_demand = false;
   // It falls when the load does, so an HPA on it can scale down.
@@ -154,10 +156,6 @@ struct Metric {
 struct UserMetric {
   enum class Unit { kPercent, kRatio, kCount };
 
-  // A query's results, which have only `labels` and `points`, as the metric's series: placed in
-  // their namespaces and pods, and in the unit that is served.
-  absl::StatusOr<SeriesReading> ReadingOf(std::vector<Series> results) const;
-
   std::string name{};
   std::string description{};
   std::string source{};
@@ -167,6 +165,8 @@ struct UserMetric {
   bool per_pod = false;
   // The count that is served as 100%, or 0 to serve the count itself.
   double capacity = 0;
+  // The namespaces whose exporters speak for others, through exported_namespace.
+  std::vector<std::string> trusted_namespaces{};
 };
 
 }  // namespace usage_adapter

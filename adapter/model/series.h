@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -61,6 +62,9 @@ struct Series {
   bool own_share = false;
   // `node` is only what the exporter calls its host, which may be no node's name.
   bool node_is_host_name = false;
+  // The value is the device's, because its exporter cannot see pods' processes and gives each a
+  // share of 0.
+  bool shares_unseen = false;
   Sampling sampling = Sampling::kUsual;
   std::vector<Point> points{};
 
@@ -95,6 +99,10 @@ struct SeriesReading {
   int64_t dropped = 0;
   // The series whose newest value is one of those, each with that point alone.
   std::vector<Series> impossible{};
+  // Its series are whatever each namespace exports, so what is wrong with one's must stay there.
+  bool of_tenants = false;
+  // By namespace, why it has none of them.
+  std::map<std::string, absl::Status, std::less<>> failures{};
   // What went wrong with the part of the poll that is missing, if any is.
   absl::Status partial_failure{};
 };

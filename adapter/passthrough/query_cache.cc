@@ -27,15 +27,15 @@ QueryCache::QueryCache(const Clock& clock, PassThroughOptions options, Fetch fet
     : clock_(clock),
       options_(std::move(options)),
       fetch_(std::move(fetch)),
-      workers_(kWorkers, static_cast<size_t>(options_.limits.queries)),
+      workers_(kWorkers, static_cast<size_t>(2 * options_.limits.queries)),
       tender_([this](const std::stop_token& stop) {
         while (SleepFor(kTendEvery, stop)) Tend();
       }) {}
 
-void QueryCache::Get(const GoogleQuery& query, Callback done) {
+void QueryCache::Get(const GoogleQuery& query, const std::string& namespace_name, Callback done) {
   const Instant now = clock_.Now();
   MutexLock lock(mutex_);
-  if (!entries_.contains(query) && std::ssize(entries_) >= options_.limits.queries && !EvictOne()) {
+  if (!entries_.contains(query) && !MakeRoomFor(namespace_name)) {
     lock.unlock();
     done(nullptr, TooManyRequests("{} other queries are waiting for Cloud Monitoring "
                                   "(limits.passthroughQueries); try again shortly",
@@ -43,7 +43,7 @@ void QueryCache::Get(const GoogleQuery& query, Callback done) {
     return;
   }
 
-  Entry& entry = entries_[query];
+  Entry& entry = entries_.try_emplace(query, Entry{namespace_name}).first->second;
   entry.last_used = now;
   if (now - entry.fetched_at > options_.max_age) entry.fetched = nullptr;
   if (now >= entry.next_fetch) StartFetch(query, entry);
@@ -69,18 +69,46 @@ bool QueryCache::Has(const GoogleQuery& query) {
 // An entry is never removed while it is fetching, so the queue has room for each.
 void QueryCache::StartFetch(const GoogleQuery& query, Entry& entry) {
   if (entry.fetching) return;
+  // Tend() starts the rest of a namespace's as these end.
+  int& of_owner = fetching_[entry.owner];
+  if (of_owner >= kWorkers / 2) return;
   entry.fetching =
       workers_.TrySubmit([this, query](const std::stop_token& stop) { Refresh(query, stop); });
+  if (entry.fetching) ++of_owner;
 }
 
-bool QueryCache::EvictOne() {
-  const auto victim = std::ranges::min_element(entries_, {}, [](const auto& pair) {
-    const Entry& entry = pair.second;
-    return std::pair(entry.fetching || !entry.waiting.empty(), entry.last_used);
-  });
-  if (victim == entries_.end() || victim->second.fetching || !victim->second.waiting.empty()) {
-    return false;
+std::map<std::string_view, int64_t> QueryCache::Holdings(bool in_bytes) const {
+  std::map<std::string_view, int64_t> holdings;
+  for (const auto& [query, entry] : entries_) {
+    const int64_t bytes = entry.fetched == nullptr ? 0 : entry.fetched->bytes;
+    holdings[entry.owner] += in_bytes ? bytes : 1;
   }
+  return holdings;
+}
+
+// Where the namespace that has the most is waiting for them all, another goes over the limit for a
+// while.
+bool QueryCache::MakeRoomFor(const std::string& owner) {
+  if (std::ssize(entries_) < options_.limits.queries || EvictOne(owner, 1, /*in_bytes=*/false))
+    return true;
+  std::map<std::string_view, int64_t> holdings = Holdings(/*in_bytes=*/false);
+  const int64_t own = holdings[owner];
+  return std::ssize(entries_) < 2 * options_.limits.queries &&
+         std::ranges::any_of(holdings, [&](const auto& other) { return other.second > own + 1; });
+}
+
+// It takes from the namespace that holds the most, and never from one that holds less than `owner`
+// would.
+bool QueryCache::EvictOne(const std::string& owner, int64_t more, bool in_bytes) {
+  std::map<std::string_view, int64_t> holdings = Holdings(in_bytes);
+  const int64_t own = holdings[owner] += more;
+  const auto is_busy = [](const Entry& entry) { return entry.fetching || !entry.waiting.empty(); };
+  const auto victim = std::ranges::min_element(entries_, {}, [&](const auto& pair) {
+    const Entry& entry = pair.second;
+    return std::tuple(is_busy(entry), -holdings[entry.owner], entry.last_used);
+  });
+  if (victim == entries_.end() || is_busy(victim->second) || holdings[victim->second.owner] < own)
+    return false;
   entries_.erase(victim);
   return true;
 }
@@ -94,7 +122,9 @@ void QueryCache::Store(Entry& entry, absl::StatusOr<Fetched> result) {
     return bytes;
   };
   while (result.ok() && bytes_of_others() + result->bytes > options_.limits.bytes) {
-    if (result->bytes <= options_.limits.bytes && EvictOne()) continue;
+    if (result->bytes <= options_.limits.bytes &&
+        EvictOne(entry.owner, result->bytes, /*in_bytes=*/true))
+      continue;
     result = TooLargeToCache(options_.limits);
   }
 
@@ -123,6 +153,7 @@ void QueryCache::Refresh(const GoogleQuery& query, const std::stop_token& stop) 
   Entry& entry = entries_.at(query);
   Store(entry, std::move(result));
   entry.fetching = false;
+  if (--fetching_[entry.owner] == 0) fetching_.erase(entry.owner);
   const std::multimap<Instant, Callback> waiting = std::exchange(entry.waiting, {});
   const std::shared_ptr<const Fetched> fetched = entry.fetched;
   const absl::Status problem = entry.problem;

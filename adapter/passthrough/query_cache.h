@@ -66,12 +66,14 @@ class QueryCache {
   QueryCache(const Clock& clock, PassThroughOptions options, Fetch fetch);
 
   // Never blocks. Calls `done` once, now or from another thread, unless the cache is destroyed.
-  void Get(const GoogleQuery& query, Callback done);
+  void Get(const GoogleQuery& query, const std::string& namespace_name, Callback done);
   // Whether Get() would now call back at once.
   bool Has(const GoogleQuery& query);
 
  private:
   struct Entry {
+    // The namespace that first asked. No namespace's queries may crowd out another's.
+    std::string owner{};
     std::shared_ptr<const Fetched> fetched{};
     Instant fetched_at{};
     absl::Status problem{};
@@ -84,7 +86,12 @@ class QueryCache {
   };
 
   void StartFetch(const GoogleQuery& query, Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  bool EvictOne() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Makes room for `owner` to hold `more` queries, or else bytes.
+  bool EvictOne(const std::string& owner, int64_t more, bool in_bytes)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool MakeRoomFor(const std::string& owner) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  std::map<std::string_view, int64_t> Holdings(bool in_bytes) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Store(Entry& entry, absl::StatusOr<Fetched> result) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Refresh(const GoogleQuery& query, const std::stop_token& stop);
   void Tend();
@@ -94,6 +101,8 @@ class QueryCache {
   const Fetch fetch_;
   Mutex mutex_;
   std::map<GoogleQuery, Entry> entries_ ABSL_GUARDED_BY(mutex_);
+  // By owner.
+  std::map<std::string, int> fetching_ ABSL_GUARDED_BY(mutex_);
   // Last, since their threads use the rest.
   WorkerPool workers_;
   std::jthread tender_;

@@ -16,7 +16,8 @@ struct KeyRow {
   Field field;
   SelectorKey::Group group;
   Needs needs;
-  // The shortest comes first. One that ends in a dot is followed by a label's key.
+  // The first is the name that answers give it. One that ends in a dot is followed by a label's
+  // key.
   std::array<std::string_view, 5> spellings;
 };
 
@@ -40,7 +41,7 @@ constexpr auto kKeys = std::to_array<KeyRow>({
     {kResourceType,   kOrigin,   Needs::kNothing, {"resource.type"}},
     {kControllerName, kWorkload, Needs::kCluster, {"metadata.system_labels.top_level_controller_name"}},
     {kControllerType, kWorkload, Needs::kCluster, {"metadata.system_labels.top_level_controller_type"}},
-    {kNodeLabel,      kHardware, Needs::kCluster, {"metadata.user_labels."}},
+    {kNodeLabel,      kHardware, Needs::kCluster, {"metadata.user_labels.", "label."}},
     {kQueue,          kOrigin,   Needs::kNothing, {"queue"}},
     {kPartition,      kOrigin,   Needs::kNothing, {"partition"}},
     {kResource,       kOrigin,   Needs::kNothing, {"resource"}},

@@ -141,6 +141,22 @@ absl::Status ReadSelector(const QueryOptions& options, Plan& plan) {
   return absl::OkStatus();
 }
 
+absl::Status CheckNodeLabels(const Plan& plan, const QueryOptions& options) {
+  for (const SelectorKey* key : plan.Keys()) {
+    const auto allows = [&](const std::string& entry) {
+      return entry.empty() || entry.ends_with('/') ? key->label.starts_with(entry)
+                                                   : key->label == entry;
+    };
+    if (key->field != Field::kNodeLabel || std::ranges::any_of(options.node_labels, allows))
+      continue;
+    return Forbidden(
+        "nodes may not be selected by their label {0}. Add {0} to nodeLabels in the adapter's "
+        "config",
+        Excerpt(key->label, 100));
+  }
+  return absl::OkStatus();
+}
+
 // A reply of the custom group has one item for each object, whatever `by` says. Which pods are an
 // object's depends on the cluster, so only nodes become filters here.
 absl::Status ReadSubject(Plan& plan) {
@@ -194,6 +210,7 @@ absl::StatusOr<Plan> Plan::Make(std::string namespace_name, std::string_view met
   }
   RETURN_IF_ERROR(ReadSelector(options, plan));
   if (plan.subject.Exists()) RETURN_IF_ERROR(ReadSubject(plan));
+  if (plan.metric->scope == Scope::kNode) RETURN_IF_ERROR(CheckNodeLabels(plan, options));
   // One fetch serves every namespace and selector.
   if (plan.metric->on_demand) {
     plan.google = GoogleQuery{.type = GoogleTypeOf(plan.metric->name), .as_gpus = true};

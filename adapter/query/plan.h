@@ -13,6 +13,16 @@ namespace usage_adapter {
 
 struct QueryOptions {
   std::vector<std::string> cross_namespace_readers{};
+  // The node labels that a request may select or group by. One that ends in a slash is a prefix,
+  // and "" stands for all. Others may name tenants.
+  std::vector<std::string> node_labels = {"cloud.google.com/gke-nodepool",
+                                          "cloud.google.com/gke-accelerator",
+                                          "cloud.google.com/gke-spot",
+                                          "kubernetes.io/hostname",
+                                          "node.kubernetes.io/instance-type",
+                                          "topology.kubernetes.io/",
+                                          "nvidia.com/",
+                                          "pool"};
   int64_t max_selector_terms = 64;
   absl::Duration longest_window = absl::Minutes(15);
   Catalogue catalogue{};

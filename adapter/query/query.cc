@@ -48,7 +48,7 @@ absl::StatusOr<Answer> AnswerInNamespace(const Plan& plan, const World& world, T
   ASSIGN_OR_RETURN(Answer answer, answer_series(sampler));
 
   AddIdentifyingLabels(plan, answer.items);
-  for (const std::string& failure : sampler.SourceFailures()) answer.warnings.push_back(failure);
+  std::ranges::move(sampler.Warnings(), std::back_inserter(answer.warnings));
   return answer;
 }
 
@@ -58,6 +58,8 @@ std::set<std::string> ChooseNamespaces(const Plan& plan, const World& world) {
     for (const HeldSeries& series : source->FeedOf(*plan.metric).series->All()) {
       names.insert(names.end(), series.labels->namespace_name);
     }
+    for (const auto& [name, why] : source->FeedOf(*plan.metric).series->failures())
+      names.insert(name);
   }
   if (world.cluster != nullptr && plan.metric->IsPerPod()) {
     for (const auto& [name, view] : world.cluster->namespaces) {

@@ -1,9 +1,11 @@
 #include "router/router.h"
 
+#include <algorithm>
 #include <future>
 
 #include "passthrough/query_cache.h"
 #include "query/query.h"
+#include "router/demand.h"
 #include "router/status_board.h"
 
 namespace usage_adapter {
@@ -11,13 +13,32 @@ namespace usage_adapter {
 Router::Router(const Clock& clock, AnswerOptions options,
                std::vector<const Published<SourceSnapshot>*> sources,
                const Published<ClusterView>* cluster, QueryCache* pass_through,
-               StatusBoard* statuses)
+               StatusBoard* statuses, Demand* demand)
     : clock_(clock),
       options_(std::move(options)),
       sources_(std::move(sources)),
       cluster_(cluster),
       pass_through_(pass_through),
-      statuses_(statuses) {}
+      statuses_(statuses),
+      demand_(demand) {}
+
+void Router::AnswerPolled(const Plan& plan, Trace* trace, const ScalerTrigger* trigger,
+                          Callback done) const {
+  const Instant until = demand_ == nullptr ? Instant::InfinitePast() : demand_->Note(*plan.metric);
+  World world = Now();
+  if (world.now.instant < until) {
+    const auto is_read = [this, &metric = *plan.metric] {
+      return std::ranges::all_of(Now().Serving(metric).sources,
+                                 [&](const auto& source) { return source->FeedOf(metric).polled; });
+    };
+    const auto answer = [this, plan, trace, trigger, done] {
+      done(AnswerPlan(plan, Now(), options_, trace, trigger));
+    };
+    if (!is_read() && demand_->Await(is_read, until, answer)) return;
+    world = Now();
+  }
+  done(AnswerPlan(plan, std::move(world), options_, trace, trigger));
+}
 
 void Router::AskLater(const Plan& plan, Trace* trace, const ScalerTrigger* trigger,
                       Callback done) const {
@@ -28,7 +49,7 @@ void Router::AskLater(const Plan& plan, Trace* trace, const ScalerTrigger* trigg
     return;
   }
   if (!plan.google) {
-    done(AnswerPlan(plan, Now(), options_, trace, trigger));
+    AnswerPolled(plan, trace, trigger, std::move(done));
     return;
   }
   if (trace != nullptr) trace->metric = plan.metric;
@@ -41,24 +62,25 @@ void Router::AskLater(const Plan& plan, Trace* trace, const ScalerTrigger* trigg
   }
 
   INVARIANT(pass_through_ != nullptr);
-  pass_through_->Get(*plan.google, [this, plan, trace, trigger, done = std::move(done)](
-                                       const std::shared_ptr<const Fetched>& fetched,
-                                       const absl::Status& problem) {
-    if (fetched == nullptr) {
-      done(problem);
-      return;
-    }
-    World world = Now();
-    if (fetched->gpus != nullptr) world.sources = {fetched->gpus};
-    absl::StatusOr<Answer> answer =
-        fetched->gpus == nullptr ? AnswerFromFetched(plan, world, fetched->items)
-                                 : AnswerPlan(plan, std::move(world), options_, trace, trigger);
-    if (answer.ok() && !problem.ok()) {
-      answer->warnings.push_back(
-          fmt::format("this answer is an earlier one: {}", MessageOf(problem)));
-    }
-    done(std::move(answer));
-  });
+  pass_through_->Get(
+      *plan.google, plan.namespace_name,
+      [this, plan, trace, trigger, done = std::move(done)](
+          const std::shared_ptr<const Fetched>& fetched, const absl::Status& problem) {
+        if (fetched == nullptr) {
+          done(problem);
+          return;
+        }
+        World world = Now();
+        if (fetched->gpus != nullptr) world.sources = {fetched->gpus};
+        absl::StatusOr<Answer> answer =
+            fetched->gpus == nullptr ? AnswerFromFetched(plan, world, fetched->items)
+                                     : AnswerPlan(plan, std::move(world), options_, trace, trigger);
+        if (answer.ok() && !problem.ok()) {
+          answer->warnings.push_back(
+              fmt::format("this answer is an earlier one: {}", MessageOf(problem)));
+        }
+        done(std::move(answer));
+      });
 }
 
 absl::StatusOr<Answer> Router::Ask(const Plan& plan, Trace* trace,

@@ -13,6 +13,7 @@
 
 namespace usage_adapter {
 
+class Demand;
 class QueryCache;
 class StatusBoard;
 
@@ -21,21 +22,22 @@ class Router {
  public:
   using Callback = std::function<void(absl::StatusOr<Answer>)>;
 
-  // `cluster` is null where there is none, and `pass_through` and `statuses` if they are off. What
+  // `cluster` is null where there is none, and the last three if they are off. What
   // these point to must last as long as the router is asked, and the router as long as
   // `pass_through`.
   Router(const Clock& clock, AnswerOptions options,
          std::vector<const Published<SourceSnapshot>*> sources,
          const Published<ClusterView>* cluster, QueryCache* pass_through = nullptr,
-         StatusBoard* statuses = nullptr);
+         StatusBoard* statuses = nullptr, Demand* demand = nullptr);
 
   // The router must outlive the plan.
   absl::StatusOr<Plan> PlanFor(const MetricRequest& request) const {
     return Plan::Make(request, options_);
   }
 
-  // Never blocks, except for hpa_status. Calls `done` at once, unless pass-through has to fetch:
-  // then another thread does, and `trace` and `trigger`, which may be null, must last until then.
+  // Never blocks, except for hpa_status. Calls `done` at once, unless pass-through has to fetch or
+  // a resting metric has to be read: then another thread does, and `trace` and `trigger`, which may
+  // be null, must last until then.
   void AskLater(const Plan& plan, Trace* trace, const ScalerTrigger* trigger, Callback done) const;
   // Waits for that.
   absl::StatusOr<Answer> Ask(const Plan& plan, Trace* trace,
@@ -48,12 +50,16 @@ class Router {
   World Now() const;
 
  private:
+  void AnswerPolled(const Plan& plan, Trace* trace, const ScalerTrigger* trigger,
+                    Callback done) const;
+
   const Clock& clock_;
   AnswerOptions options_;
   std::vector<const Published<SourceSnapshot>*> sources_;
   const Published<ClusterView>* cluster_;
   QueryCache* pass_through_;
   StatusBoard* statuses_;
+  Demand* demand_;
 };
 
 }  // namespace usage_adapter

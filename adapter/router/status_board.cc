@@ -154,10 +154,11 @@ absl::StatusOr<Answer> StatusBoard::AskFor(const Router& router, const HpaQuesti
   absl::StatusOr<Answer> answer = router.Ask(plan, &trace, trigger);
   if (answer.ok()) return answer;
   const World world = router.Now().Serving(*plan.metric);
-  const auto is_unpolled = [&](const auto& source) { return !source->FeedOf(*plan.metric).polled; };
-  if (world.now.instant - world.cluster->started < kLongestFirstPoll &&
-      std::ranges::any_of(world.sources, is_unpolled))
-    awaits_data = true;
+  const bool has_just_begun = world.now.instant - world.cluster->started < kLongestFirstPoll;
+  for (const auto& source : world.sources) {
+    const Feed& feed = source->FeedOf(*plan.metric);
+    if (feed.resting || (!feed.polled && has_just_begun)) awaits_data = true;
+  }
   return answer;
 }
 

@@ -133,6 +133,7 @@ SeriesTable SeriesTable::Updated(SeriesReading reading, Moment now,
   std::vector<Series*> read;
   read.reserve(all.size());
   next.impossible_ = std::move(reading.impossible);
+  next.failures_ = std::move(reading.failures);
   // NaN is neither.
   const auto is_possible = [&](const Point& point) {
     return point.value >= 0 && point.value <= reading.most;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -69,7 +70,11 @@ class SeriesTable {
   // The series whose newest point was one of those, each with that point alone.
   std::span<const Series> ImpossibleIn(std::string_view namespace_name) const;
 
+  // The namespaces whose series the last reading had to leave out, and why.
+  const std::map<std::string, absl::Status, std::less<>>& failures() const { return failures_; }
+
  private:
+  std::map<std::string, absl::Status, std::less<>> failures_;
   std::vector<HeldSeries> series_;
   int64_t dropped_ = 0;
   std::vector<Series> impossible_;

@@ -1,25 +1,37 @@
 #include "snapshots/source_snapshot.h"
 
+#include <algorithm>
+
 #include "base/time.h"
 
 namespace usage_adapter {
 namespace {
 
-// The table drops such points. If that is all of them, a clock is at fault, and no GPU.
-absl::Status CheckNotAllAhead(const SeriesReading& reading, absl::Time now) {
-  absl::Time earliest = absl::InfiniteFuture();
+// The table drops points from the future. If that is all of them, a clock is at fault, and no GPU.
+absl::Status CheckNotAllAhead(SeriesReading& reading, absl::Time now) {
+  std::map<std::string_view, absl::Time> earliest;
   for (const Series& series : reading.series) {
-    for (const Point& point : series.points) earliest = std::min(earliest, point.time);
+    absl::Time& first =
+        earliest
+            .try_emplace(reading.of_tenants ? std::string_view(series.namespace_name) : "",
+                         absl::InfiniteFuture())
+            .first->second;
+    for (const Point& point : series.points) first = std::min(first, point.time);
   }
-  if (earliest == absl::InfiniteFuture() || earliest <= now + kClockSkew) return absl::OkStatus();
-  return Unavailable("its samples are dated in the future, from {}; check the clocks",
-                     FormatRfc3339(earliest));
+  absl::Status of_all;
+  for (const auto& [name, first] : earliest) {
+    if (first == absl::InfiniteFuture() || first <= now + kClockSkew) continue;
+    (name.empty() ? of_all : reading.failures[std::string(name)]) = Unavailable(
+        "its samples are dated in the future, from {}; check the clocks", FormatRfc3339(first));
+  }
+  return of_all;
 }
 
 void Update(Feed& feed, absl::StatusOr<PollResult::Reading> reading, Moment now,
             absl::Duration retention) {
   feed.status = reading.status();
   feed.polled = true;
+  feed.resting = false;
   feed.partial = false;
   if (!reading.ok()) return;
   if (SeriesReading* series = std::get_if<SeriesReading>(&*reading)) {
@@ -38,6 +50,25 @@ void Update(Feed& feed, absl::StatusOr<PollResult::Reading> reading, Moment now,
 
 void PollResult::Add(QueueReadings more) {
   for (auto& [metric, reading] : more) readings.emplace(metric, std::move(reading));
+}
+
+Feed Feed::Resting(std::string metric) {
+  return {.metric = std::move(metric),
+          .status = Unavailable("it reads this metric only while that is wanted, and is reading it "
+                                "now; try again shortly"),
+          .resting = true};
+}
+
+absl::Duration SourceSnapshot::MaxAge(const PointHistory* points) const {
+  // This is Prometheus's default.
+  constexpr absl::Duration kUsualPace = absl::Minutes(1);
+  // Prometheus itself looks back no further.
+  constexpr absl::Duration kLongest = absl::Minutes(5);
+  if (!follows_pace) return max_age;
+  if (points == nullptr || points->size() < 2) return std::max(max_age, kUsualPace + 2 * interval);
+  const absl::Duration pace =
+      (points->newest().time - points->oldest_time()) / (points->size() - 1);
+  return std::max(max_age, std::min(2 * pace + interval, kLongest));
 }
 
 const Feed* SourceSnapshot::Find(std::string_view metric) const {
@@ -78,7 +109,8 @@ int64_t SourceSnapshot::SeriesCount() const {
 SourceSnapshot SourceSnapshot::Updated(absl::StatusOr<PollResult> poll, Moment now,
                                        absl::Duration longest_window) const {
   SourceSnapshot next = *this;
-  const absl::Duration retention = max_age + longest_window;
+  next.polled = true;
+  const absl::Duration retention = MaxAge() + longest_window;
   if (poll.ok()) next.identity = poll->identity;
   for (Feed& feed : next.feeds) {
     if (!poll.ok()) {

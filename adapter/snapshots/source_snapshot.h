@@ -32,7 +32,10 @@ struct PollResult {
 
 // One source's recent samples of one metric.
 struct Feed {
-  bool Failed() const { return !status.ok() && !absl::IsNotFound(status); }
+  // One that nobody wants, and that its source therefore does not read.
+  static Feed Resting(std::string metric);
+
+  bool Failed() const { return !status.ok() && !absl::IsNotFound(status) && !resting; }
   // How many impossible values the last reading had.
   int64_t Dropped() const { return series->dropped() + queues->dropped(); }
 
@@ -41,6 +44,7 @@ struct Feed {
   absl::Status status =
       absl::UnavailableError("its first poll has not finished; try again shortly");
   bool polled = false;
+  bool resting = false;
   // The poll failed only in part, and the table has the rest.
   bool partial = false;
   // The metric's readings fill one of these, and the other stays empty.
@@ -57,6 +61,9 @@ struct SourceSnapshot {
 
   // The first failure of the last poll, or OK.
   absl::Status Health() const;
+  // How old a series' newest point may be. Without `points`, it is for one whose pace is not known
+  // yet.
+  absl::Duration MaxAge(const PointHistory* points = nullptr) const;
   // InfinitePast if it has none.
   Instant NewestSample() const;
   int64_t SeriesCount() const;
@@ -69,8 +76,12 @@ struct SourceSnapshot {
   std::string name{};
   absl::Duration interval{};
   absl::Duration max_age{};
+  // Another server takes its samples, at a pace of its own, and the config sets no maxAge.
+  // `max_age` is then only the least.
+  bool follows_pace = false;
   // What to say when its polls succeed, and its queues' figures are still too old.
   std::string_view if_stale{};
+  bool polled = false;
   ClusterIdentity identity{};
   // There is one for each metric that the source serves, in the order of their declaration.
   std::vector<Feed> feeds{};

@@ -53,7 +53,7 @@ bool HealthLog::Record(const absl::Status& outcome, Instant now) {
     // A new outage is worth more than a new wording of the same one.
     if (failures_this_minute_ >= (logged_.ok() ? 5 : 1)) return false;
     ++failures_this_minute_;
-    LogWarning("{} failed: {}", task_, MessageOf(outcome));
+    LogWarning("{} failed: {}", task_, MessageForLog(outcome));
   }
   logged_ = outcome;
   return true;

@@ -19,7 +19,7 @@ spec:
           name: node_gpu_duty_cycle
           selector:
             matchLabels:
-              metadata.user_labels.pool: renderer # The node label pool=renderer.
+              label.cloud.google.com/gke-nodepool: renderer # A label of the nodes.
               hpa: renderer # This tells its request from other HPAs'.
         target:
           type: Value

@@ -6,7 +6,7 @@
 #include "snapshots/series_table.h"
 #include "sources/cloud_monitoring/cloud_monitoring.h"
 #include "sources/common/dcgm_rows.h"
-#include "sources/dcgm/exposition.h"
+#include "sources/dcgm/dcgm_source.h"
 #include "sources/prometheus/reply.h"
 #include "support/fake_clock.h"
 #include "support/fleet.h"
@@ -31,13 +31,14 @@ void CheckSeries(const std::vector<Series>& series) {
 }
 
 std::optional<std::vector<Series>> Scrape(std::string_view input, size_t piece) {
-  ExpositionReader reader(kMostSeries);
+  PageReader reader(SortDcgmRow, kMostSeries);
   for (size_t at = 0; at < input.size(); at += piece) {
     if (!reader.Read(input.substr(at, piece)).ok()) return std::nullopt;
   }
   DcgmRows rows(kMostSeries);
   const bool open_metrics = input.ends_with("# EOF\n");
-  if (!std::move(reader).Finish(open_metrics, Fleet::kStart, "", rows).ok()) return std::nullopt;
+  const absl::StatusOr<Page> page = std::move(reader).Finish(open_metrics, Fleet::kStart);
+  if (!page.ok() || !AddDcgmPage(*page, {}, rows).ok()) return std::nullopt;
   return std::move(rows).Finish()[Measure::kDutyCycle].series;
 }
 
@@ -45,10 +46,11 @@ void ReadPrometheusReply(std::string_view input) {
   const std::map<std::string, std::string> match = {{"cluster", "prod"}};
   ClusterGuard guard(match);
   DcgmRows rows(kMostSeries);
-  const absl::Status read = ReadQueryReply(input, {}, [&](const Series& series) {
-    if (!guard.Admits(series.labels).value_or(false)) return absl::OkStatus();
-    return rows.Add(DcgmField::kGpuUtil, series.labels, series.points);
-  });
+  const absl::Status read =
+      ReadQueryReply(input, SourceLimits().nesting, [&](const Series& series) {
+        if (!guard.Admits(series.labels).value_or(false)) return absl::OkStatus();
+        return rows.Add(DcgmField::kGpuUtil, series.labels, series.points);
+      });
   if (read.ok()) CheckSeries(std::move(rows).Finish()[Measure::kDutyCycle].series);
 }
 

@@ -17,17 +17,19 @@ class QueryCacheTest : public testing::Test {
     absl::Status problem;
   };
 
-  std::future<Reply> Ask(const std::string& type = "a") {
+  std::future<Reply> Ask(const std::string& type = "a", const std::string& namespace_name = "ml") {
     const auto reply = std::make_shared<std::promise<Reply>>();
-    cache.Get({.type = type}, [reply](const auto& fetched, const absl::Status& problem) {
-      reply->set_value({fetched == nullptr ? 0 : fetched->items[0].value, problem});
-    });
+    cache.Get({.type = type}, namespace_name,
+              [reply](const auto& fetched, const absl::Status& problem) {
+                reply->set_value({fetched == nullptr ? 0 : fetched->items[0].value, problem});
+              });
     return reply->get_future();
   }
 
   absl::StatusOr<Fetched> Fetch(const GoogleQuery& query, const std::stop_token& stop) {
     const int number = ++fetches;
-    while (hung && SleepFor(absl::Milliseconds(1), stop)) continue;
+    while ((hung || query.type.starts_with("slow")) && SleepFor(absl::Milliseconds(1), stop))
+      continue;
     if (failure != absl::StatusCode::kOk) return absl::Status(failure, "upstream says no");
     return Fetched{.items = {{.value = static_cast<double>(number)}},
                    .bytes = std::ssize(query.type)};
@@ -104,6 +106,21 @@ TEST_F(QueryCacheTest, PastItsLimitsItRefusesByName) {
   Ask("a");
   Ask("b");
   EXPECT_TRUE(Fails(Ask("c").get().problem, TooManyRequests, "limits.passthroughQueries"));
+}
+
+TEST_F(QueryCacheTest, ANamespaceThatAsksForEverythingEvictsOnlyItsOwn) {
+  Ask("a", "quiet").get();
+  for (const char* type : {"b", "c", "d"}) {
+    clock.Advance(absl::Seconds(1));
+    Ask(type, "loud").get();
+  }
+  EXPECT_EQ(Ask("a", "quiet").get().fetch, 1);
+}
+
+TEST_F(QueryCacheTest, ANamespaceWhoseQueriesHangDelaysNoOther) {
+  Ask("slow-1", "loud");
+  Ask("slow-2", "loud");
+  EXPECT_TRUE(IsOk(Ask("a", "quiet").get().problem));
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_builder.h>
 
+#include "api/keda/doorman.h"
 #include "api/keda/trigger.h"
 #include "model/quantity.h"
 
@@ -35,13 +36,13 @@ int64_t WholeNumberFor(double value) {
 
 class ScalerService final : public keda::ExternalScaler::Service {
  public:
-  explicit ScalerService(const Router& router) : router_(router) {}
+  ScalerService(const Router& router, Doorman& doorman) : router_(router), doorman_(doorman) {}
 
   void EndStreams() { stopping_.request_stop(); }
 
-  grpc::Status GetMetricSpec(grpc::ServerContext* /*context*/, const keda::ScaledObjectRef* ref,
+  grpc::Status GetMetricSpec(grpc::ServerContext* context, const keda::ScaledObjectRef* ref,
                              keda::GetMetricSpecResponse* response) override {
-    return WithTrigger(*ref, [&](const Trigger& trigger) -> absl::Status {
+    return WithTrigger(*context, *ref, [&](const Trigger& trigger) -> absl::Status {
       ASSIGN_OR_RETURN(const double target, trigger.Target());
       keda::MetricSpec& spec = *response->add_metricspecs();
       spec.set_metricname(trigger.Name());
@@ -51,23 +52,25 @@ class ScalerService final : public keda::ExternalScaler::Service {
     });
   }
 
-  grpc::Status GetMetrics(grpc::ServerContext* /*context*/, const keda::GetMetricsRequest* request,
+  grpc::Status GetMetrics(grpc::ServerContext* context, const keda::GetMetricsRequest* request,
                           keda::GetMetricsResponse* response) override {
-    return WithTrigger(request->scaledobjectref(), [&](const Trigger& trigger) -> absl::Status {
-      ASSIGN_OR_RETURN(const std::optional<double> value, trigger.Value());
-      // With no value the HPA holds, and KEDA counts no failure.
-      if (!value) return absl::OkStatus();
-      keda::MetricValue& reply = *response->add_metricvalues();
-      reply.set_metricname(request->metricname().empty() ? trigger.Name() : request->metricname());
-      reply.set_metricvalue(WholeNumberFor(*value));
-      reply.set_metricvaluefloat(*value);
-      return absl::OkStatus();
-    });
+    return WithTrigger(
+        *context, request->scaledobjectref(), [&](const Trigger& trigger) -> absl::Status {
+          ASSIGN_OR_RETURN(const std::optional<double> value, trigger.Value());
+          // With no value the HPA holds, and KEDA counts no failure.
+          if (!value) return absl::OkStatus();
+          keda::MetricValue& reply = *response->add_metricvalues();
+          reply.set_metricname(request->metricname().empty() ? trigger.Name()
+                                                             : request->metricname());
+          reply.set_metricvalue(WholeNumberFor(*value));
+          reply.set_metricvaluefloat(*value);
+          return absl::OkStatus();
+        });
   }
 
-  grpc::Status IsActive(grpc::ServerContext* /*context*/, const keda::ScaledObjectRef* ref,
+  grpc::Status IsActive(grpc::ServerContext* context, const keda::ScaledObjectRef* ref,
                         keda::IsActiveResponse* response) override {
-    return WithTrigger(*ref, [&](const Trigger& trigger) -> absl::Status {
+    return WithTrigger(*context, *ref, [&](const Trigger& trigger) -> absl::Status {
       ASSIGN_OR_RETURN(const bool active, trigger.IsActive());
       response->set_result(active);
       return absl::OkStatus();
@@ -81,7 +84,7 @@ class ScalerService final : public keda::ExternalScaler::Service {
       return ToGrpc(
           TooManyRequests("{} streams are open; use the trigger type external", kMostStreams));
     }
-    return WithTrigger(*ref, [&](const Trigger& trigger) -> absl::Status {
+    return WithTrigger(*context, *ref, [&](const Trigger& trigger) -> absl::Status {
       std::optional<bool> sent;
       // KEDA waits ever longer to reopen a stream that ended with an error, so only a fault of the
       // trigger itself ends it so. Its polls report the rest.
@@ -99,7 +102,9 @@ class ScalerService final : public keda::ExternalScaler::Service {
 
  private:
   template <typename Call>
-  grpc::Status WithTrigger(const keda::ScaledObjectRef& ref, Call call) const {
+  grpc::Status WithTrigger(const grpc::ServerContext& context, const keda::ScaledObjectRef& ref,
+                           Call call) const {
+    doorman_.NoteCall(context.peer());
     const absl::StatusOr<Trigger> trigger =
         Trigger::From(router_, ref.namespace_(), ref.name(),
                       {ref.scalermetadata().begin(), ref.scalermetadata().end()});
@@ -107,6 +112,7 @@ class ScalerService final : public keda::ExternalScaler::Service {
   }
 
   const Router& router_;
+  Doorman& doorman_;
   std::stop_source stopping_;
   std::atomic<int> streams_ = 0;
 };
@@ -133,29 +139,44 @@ std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const ScalerTls& tls) {
   return api::TlsServerCredentials(options);
 }
 
+int Milliseconds(absl::Duration duration) {
+  return static_cast<int>(absl::ToInt64Milliseconds(std::min(duration, absl::Hours(24))));
+}
+
 class GrpcScalerServer final : public ScalerServer {
  public:
-  GrpcScalerServer(const Router& router, const std::string& address, uint16_t port,
-                   const ScalerTls& tls)
-      : service_(router),
+  GrpcScalerServer(const Router& router, const std::string& address,
+                   std::unique_ptr<Doorman> doorman, const ScalerTls& tls, const HttpLimits& limits)
+      : doorman_(std::move(doorman)),
+        service_(router, *doorman_),
         host_(address.find(':') == std::string::npos ? address : "[" + address + "]") {
     grpc::ServerBuilder builder;
-    builder.AddListeningPort(fmt::format("{}:{}", host_, port), CredentialsFor(tls), &port_)
-        .RegisterService(&service_)
+    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+        CredentialsFor(tls));
+    builder.RegisterService(&service_)
         .SetMaxReceiveMessageSize(kLargestRequest)
         .SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMostThreads))
         // gRPC 1.51 would inflate a message without limit.
         .SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false)
         .SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false)
         .AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0)
-        // Otherwise a second adapter could quietly share the port.
-        .AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+        .AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS,
+                            Milliseconds(limits.header_timeout))
+        .AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, Milliseconds(limits.idle_timeout));
     server_ = builder.BuildAndStart();
+    if (!server_) return;
+    doorman_->Start([this](int listener, int connection) {
+      grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters{
+          listener, connection, {}};
+      acceptor_->HandleNewConnection(&parameters);
+    });
   }
   GrpcScalerServer(const GrpcScalerServer&) = delete;
   GrpcScalerServer& operator=(const GrpcScalerServer&) = delete;
 
   ~GrpcScalerServer() override {
+    doorman_->Stop();
     service_.EndStreams();
     if (server_) {
       server_->Shutdown(
@@ -163,13 +184,14 @@ class GrpcScalerServer final : public ScalerServer {
     }
   }
 
-  bool listening() const { return server_ != nullptr && port_ != 0; }
-  std::string Address() const override { return fmt::format("{}:{}", host_, port_); }
+  bool listening() const { return server_ != nullptr; }
+  std::string Address() const override { return fmt::format("{}:{}", host_, doorman_->port()); }
 
  private:
+  std::unique_ptr<Doorman> doorman_;
   ScalerService service_;
   std::string host_;
-  int port_ = 0;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
   std::unique_ptr<grpc::Server> server_;
 };
 
@@ -178,10 +200,14 @@ class GrpcScalerServer final : public ScalerServer {
 absl::StatusOr<std::unique_ptr<ScalerServer>> ScalerServer::Start(const Router& router,
                                                                   const std::string& address,
                                                                   uint16_t port,
-                                                                  const ScalerTls& tls) {
-  auto server = std::make_unique<GrpcScalerServer>(router, address, port, tls);
+                                                                  const ScalerTls& tls,
+                                                                  const HttpLimits& limits) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Doorman> doorman,
+                   Doorman::Listen(address, port, limits.connections));
+  auto server =
+      std::make_unique<GrpcScalerServer>(router, address, std::move(doorman), tls, limits);
   if (server->listening()) return server;
-  return Unavailable("cannot listen on {} port {} for KEDA; is it in use?", address, port);
+  return Unavailable("gRPC could not start the KEDA scaler; its own log line says why");
 }
 
 }  // namespace usage_adapter

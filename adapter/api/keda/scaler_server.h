@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "http/server/http_server.h"
 #include "router/router.h"
 #include "tls/issue.h"
 
@@ -29,7 +30,8 @@ class ScalerServer {
   // `router` must outlive it. Port 0 picks a free one.
   static absl::StatusOr<std::unique_ptr<ScalerServer>> Start(const Router& router,
                                                              const std::string& address,
-                                                             uint16_t port, const ScalerTls& tls);
+                                                             uint16_t port, const ScalerTls& tls,
+                                                             const HttpLimits& limits);
   virtual ~ScalerServer() = default;
 
   // HOST:PORT.

@@ -87,7 +87,7 @@ std::vector<Observation> ObserveSources(const World& world) {
     add("source_up", "1 if the last poll succeeded in full.", source->Health().ok() ? 1 : 0);
     add("source_series", "Series held.", static_cast<double>(source->SeriesCount()));
     add("source_max_age_seconds", "The age at which a sample stops counting.",
-        absl::ToDoubleSeconds(source->max_age));
+        absl::ToDoubleSeconds(source->MaxAge()));
     if (const Instant newest = source->NewestSample(); newest != Instant::InfinitePast()) {
       add("source_age_seconds", "The age of the newest sample.",
           absl::ToDoubleSeconds(world.now.instant - newest));

@@ -19,7 +19,17 @@ absl::StatusOr<std::string> MetadataServer::Get(std::string_view path,
                       .timeout = timeout_,
                       .proxy = ""};
   const std::string server = "the metadata server at " + host_;
-  ASSIGN_OR_RETURN(const HttpReply reply, WithContext(server, http_.Send(call, stop)));
+  // A new pod's metadata server refuses it for the first few seconds.
+  const SystemClock clock;
+  const Instant give_up = clock.Now() + std::min(timeout_, absl::Seconds(4));
+  absl::StatusOr<HttpReply> sent = http_.Send(call, stop);
+  for (int failures = 1; !sent.ok() || sent->status >= 500; ++failures) {
+    const absl::Duration pause =
+        Backoff(failures, absl::Milliseconds(100), absl::Milliseconds(500));
+    if (clock.Now() + pause > give_up || !SleepFor(pause, stop)) break;
+    sent = http_.Send(call, stop);
+  }
+  ASSIGN_OR_RETURN(const HttpReply reply, WithContext(server, std::move(sent)));
   if (reply.status != 200) {
     return Unavailable("{} answered {} ({})", server, reply.status, Excerpt(reply.body));
   }

@@ -47,6 +47,8 @@ std::shared_ptr<grpc::Channel> OpenChannel(const MonitoringEndpoint& endpoint) {
                                : grpc::SslCredentials({.pem_root_certs = endpoint.tls.ca,
                                                        .pem_private_key = endpoint.tls.key,
                                                        .pem_cert_chain = endpoint.tls.certificate});
+  if (!endpoint.tls.server_name.empty())
+    arguments.SetSslTargetNameOverride(endpoint.tls.server_name);
   return grpc::CreateCustomChannel(endpoint.address, credentials, arguments);
 }
 
@@ -182,7 +184,16 @@ absl::Status MonitoringClient::ListTimeSeries(const TimeSeriesQuery& query,
     const auto rpc = [&](grpc::ClientContext* call) {
       return service.ListTimeSeries(call, request, &page);
     };
-    RETURN_IF_ERROR(Call(query.project, request.name(), deadline, rpc, stop));
+    absl::Status called = Call(query.project, request.name(), deadline, rpc, stop);
+    // To begin again would spend the quota on pages that are already read, and might never get
+    // further.
+    for (int refusals = 1; has_read_ && absl::IsResourceExhausted(called); ++refusals) {
+      const absl::Duration pause = Backoff(refusals, absl::Milliseconds(500), absl::Seconds(8));
+      if (SystemClock().Now() + pause >= deadline || !SleepFor(pause, stop)) break;
+      called = Call(query.project, request.name(), deadline, rpc, stop);
+    }
+    RETURN_IF_ERROR(called);
+    has_read_ = true;
     bytes += page.ByteSizeLong();
     if (std::cmp_greater(bytes, endpoint_.max_reply_bytes)) return TooLarge(endpoint_);
     RETURN_IF_ERROR(ReadPage(page, take));

@@ -82,9 +82,9 @@ using MonitoredSeriesHandler = std::function<absl::Status(MonitoredSeries)>;
 absl::Status ReadPage(const google::monitoring::v3::ListTimeSeriesResponse& page,
                       const MonitoredSeriesHandler& on_series);
 
-// One connection to Cloud Monitoring. A quota error is TooManyRequests, a refused token
-// Unauthorized, a missing right Forbidden, and a service that is out of reach Unavailable.
-// A query that it rejects is BadRequest, and any other fault of one query Incomplete.
+// One connection to Cloud Monitoring, for one thread. A quota error is TooManyRequests, a refused
+// token Unauthorized, a missing right Forbidden, and a service that is out of reach Unavailable. A
+// query that it rejects is BadRequest, and any other fault of one query Incomplete.
 class MonitoringClient {
  public:
   struct Listener {
@@ -116,6 +116,8 @@ class MonitoringClient {
   AccessToken token_;
   Listener listener_;
   std::shared_ptr<grpc::Channel> channel_;
+  // A page has been read, and paid for, with this client.
+  mutable bool has_read_ = false;
 };
 
 }  // namespace usage_adapter

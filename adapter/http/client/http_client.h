@@ -5,6 +5,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -29,6 +30,14 @@ struct ClientTls {
   bool skip_verification = false;
 };
 
+// The keys with which Amazon's services want each request signed.
+struct AwsSigning {
+  std::string region{};
+  std::string service{};
+  std::string key_id{};
+  std::string secret{};
+};
+
 struct HttpCall {
   std::string url{};
   // Each "Name: value".
@@ -43,6 +52,8 @@ struct HttpCall {
   // The setting that raises it, if there is one.
   std::string limit_name{};
   ClientTls tls{};
+  // The URL's query must then be sorted and fully escaped, which libcurl does not see to.
+  std::optional<AwsSigning> aws{};
   // Absent follows the environment, except to loopback. "" means none.
   std::optional<std::string> proxy{};
   // Streams a 200 reply: called several times a second with the bytes so far, from which it removes
@@ -57,6 +68,11 @@ struct HttpReply {
   std::string body{};
   std::optional<absl::Time> last_modified{};
   std::string content_type{};
+  // Zero if the server does not say.
+  absl::Duration retry_after{};
+  // It has a length, chunks or a gzip trailer. Otherwise only the connection's close ends it, and a
+  // cut goes unseen.
+  bool framed = true;
 };
 
 // Calls numbered from 0, begun in order. Both functions run on the sender's thread, once for each.
@@ -89,6 +105,8 @@ class HttpClient {
 // Makes text safe as one path segment, query value or form value.
 std::string UrlEscape(std::string_view text);
 std::string UrlUnescape(std::string_view text);
+// A query or a form, sorted and fully escaped.
+std::string FormOf(const std::map<std::string, std::string>& fields);
 
 // An IPv6 host keeps its brackets. A URL with no scheme is read as HTTP.
 absl::StatusOr<std::string> HostOf(const std::string& url);

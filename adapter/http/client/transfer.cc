@@ -1,10 +1,51 @@
 #include "http/client/transfer.h"
 
+#include <zlib.h>
+
 #include <algorithm>
 
+#include <absl/functional/function_ref.h>
+
+#include "base/text.h"
 #include "base/time.h"
 
 namespace usage_adapter {
+
+// libcurl would unpack a stream that is cut short, and say nothing.
+class Transfer::Gunzip {
+ public:
+  Gunzip() { inflateInit2(&stream_, MAX_WBITS + 16); }
+  Gunzip(const Gunzip&) = delete;
+  Gunzip& operator=(const Gunzip&) = delete;
+  ~Gunzip() { inflateEnd(&stream_); }
+
+  absl::Status Read(std::string_view packed,
+                    absl::FunctionRef<absl::Status(std::string_view)> take) {
+    stream_.next_in = static_cast<const Bytef*>(static_cast<const void*>(packed.data()));
+    stream_.avail_in = static_cast<uInt>(packed.size());
+    std::array<char, 1 << 14> piece{};
+    do {
+      // One stream may follow another.
+      if (ended_) inflateReset(&stream_);
+      stream_.next_out = static_cast<Bytef*>(static_cast<void*>(piece.data()));
+      stream_.avail_out = piece.size();
+      const int outcome = inflate(&stream_, Z_NO_FLUSH);
+      ended_ = outcome == Z_STREAM_END;
+      if (!ended_ && outcome != Z_OK && outcome != Z_BUF_ERROR)
+        return Unavailable("the reply is not valid gzip");
+      RETURN_IF_ERROR(take({piece.data(), piece.size() - stream_.avail_out}));
+    } while (stream_.avail_in > 0 || (stream_.avail_out == 0 && !ended_));
+    return absl::OkStatus();
+  }
+
+  bool ended() const { return ended_; }
+
+ private:
+  z_stream stream_{};
+  bool ended_ = false;
+};
+
+Transfer::Transfer(CURLM* multi, const HttpCall& call) : multi_(multi), call_(call) {}
 
 Transfer::~Transfer() {
   curl_multi_remove_handle(multi_, easy_);
@@ -26,8 +67,14 @@ absl::Status Transfer::Stream() {
 }
 
 absl::StatusOr<HttpReply> Transfer::Finish(CURLcode code) {
-  RETURN_IF_ERROR(chunk_error_);
+  RETURN_IF_ERROR(body_error_);
   RETURN_IF_ERROR(Outcome(code));
+  if (gunzip_ && !gunzip_->ended()) return Unavailable("the gzipped reply is cut off");
+  reply_.framed =
+      gunzip_ || !Header("Content-Length").empty() || !Header("Transfer-Encoding").empty();
+  curl_off_t retry_after = 0;
+  curl_easy_getinfo(easy_, CURLINFO_RETRY_AFTER, &retry_after);
+  reply_.retry_after = absl::Seconds(retry_after);
   reply_.status = Status();
   curl_off_t modified = -1;
   curl_easy_getinfo(easy_, CURLINFO_FILETIME_T, &modified);
@@ -69,6 +116,13 @@ absl::Status Transfer::SetRequest() {
   curl_easy_setopt(easy_, CURLOPT_USERAGENT, "usage-adapter");
   curl_easy_setopt(easy_, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
   curl_easy_setopt(easy_, CURLOPT_ACCEPT_ENCODING, "gzip");
+  curl_easy_setopt(easy_, CURLOPT_HTTP_CONTENT_DECODING, 0L);
+  if (const std::optional<AwsSigning>& aws = call_.aws) {
+    curl_easy_setopt(easy_, CURLOPT_AWS_SIGV4,
+                     fmt::format("aws:amz:{}:{}", aws->region, aws->service).c_str());
+    curl_easy_setopt(easy_, CURLOPT_USERNAME, aws->key_id.c_str());
+    curl_easy_setopt(easy_, CURLOPT_PASSWORD, aws->secret.c_str());
+  }
   curl_easy_setopt(easy_, CURLOPT_TIMEOUT_MS,
                    std::max<long>(1, absl::ToInt64Milliseconds(call_.timeout)));
   curl_easy_setopt(easy_, CURLOPT_NOSIGNAL, 1L);
@@ -105,9 +159,6 @@ absl::Status Transfer::Outcome(CURLcode code) const {
   switch (code) {
     case CURLE_OK:
       return absl::OkStatus();
-    case CURLE_WRITE_ERROR:
-      return Unavailable("the reply is larger than {} bytes{}", call_.max_reply_bytes,
-                         call_.limit_name.empty() ? "" : " (" + call_.limit_name + ")");
     case CURLE_OPERATION_TIMEDOUT:
       return Unavailable("no whole reply within {}", DescribeDuration(call_.timeout));
     case CURLE_COULDNT_CONNECT:
@@ -117,22 +168,42 @@ absl::Status Transfer::Outcome(CURLcode code) const {
   }
 }
 
-size_t Transfer::Receive(const char* data, size_t /*one*/, size_t size, Transfer* self) {
-  const HttpCall& call = self->call_;
-  if (self->reply_.body.size() + self->chunked_bytes_ + size > call.max_reply_bytes) return 0;
-  if (!call.on_chunk || self->Status() != 200) {
-    // Of an error, whoever streams wants only the start.
-    if (call.on_chunk && !self->reply_.body.empty()) {
-      self->chunked_bytes_ += size;
-    } else {
-      self->reply_.body.append(data, size);
-    }
-    return size;
+std::string_view Transfer::Header(const char* name) const {
+  curl_header* header = nullptr;
+  return curl_easy_header(easy_, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value
+                                                                                  : "";
+}
+
+absl::Status Transfer::Unpack(std::string_view bytes) {
+  if (!std::exchange(has_begun_, true)) {
+    const std::string coding = Lowercase(Header("Content-Encoding"));
+    if (coding.ends_with("gzip")) gunzip_ = std::make_unique<Gunzip>();
+    if (!gunzip_ && !coding.empty() && coding != "identity")
+      return Unavailable("the reply's Content-Encoding is not gzip, as was asked");
   }
-  self->chunked_bytes_ += size;
+  return gunzip_ ? gunzip_->Read(bytes, [this](std::string_view piece) { return Take(piece); })
+                 : Take(bytes);
+}
+
+absl::Status Transfer::Take(std::string_view bytes) {
+  if (reply_.body.size() + chunked_bytes_ + bytes.size() > call_.max_reply_bytes) {
+    return Unavailable("the reply is larger than {} bytes{}", call_.max_reply_bytes,
+                       call_.limit_name.empty() ? "" : " (" + call_.limit_name + ")");
+  }
+  // Of an error, whoever streams wants only the start.
+  if (!call_.on_chunk || (Status() != 200 && reply_.body.empty())) {
+    reply_.body.append(bytes);
+    return absl::OkStatus();
+  }
+  chunked_bytes_ += bytes.size();
+  return Status() == 200 ? call_.on_chunk(bytes) : absl::OkStatus();
+}
+
+size_t Transfer::Receive(const char* data, size_t /*one*/, size_t size, Transfer* self) {
+  if (size == 0) return 0;
   // An exception could not pass through libcurl.
-  self->chunk_error_ = CatchAll([&] { return call.on_chunk({data, size}); });
-  return self->chunk_error_.ok() ? size : 0;
+  self->body_error_ = CatchAll([&] { return self->Unpack({data, size}); });
+  return self->body_error_.ok() ? size : 0;
 }
 
 }  // namespace usage_adapter

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 
 #include <curl/curl.h>
 
@@ -12,7 +13,7 @@ namespace usage_adapter {
 class Transfer {
  public:
   // `call` must outlive it.
-  Transfer(CURLM* multi, const HttpCall& call) : multi_(multi), call_(call) {}
+  Transfer(CURLM* multi, const HttpCall& call);
   Transfer(const Transfer&) = delete;
   Transfer& operator=(const Transfer&) = delete;
   ~Transfer();
@@ -25,11 +26,17 @@ class Transfer {
   absl::StatusOr<HttpReply> Finish(CURLcode code);
 
  private:
+  class Gunzip;
   absl::Status SetAddress();
   absl::Status SetRequest();
   void SetTls();
   int Status() const;
   absl::Status Outcome(CURLcode code) const;
+  // Empty if the reply has none.
+  std::string_view Header(const char* name) const;
+  // These two take the body, as it came and then unpacked.
+  absl::Status Unpack(std::string_view bytes);
+  absl::Status Take(std::string_view bytes);
   static size_t Receive(const char* data, size_t one, size_t size, Transfer* self);
 
   CURLM* multi_;
@@ -39,7 +46,10 @@ class Transfer {
   curl_slist* connect_to_ = nullptr;
   std::array<char, CURL_ERROR_SIZE> error_text_{};
   size_t chunked_bytes_ = 0;
-  absl::Status chunk_error_;
+  bool has_begun_ = false;
+  // Null unless the body is gzipped.
+  std::unique_ptr<Gunzip> gunzip_;
+  absl::Status body_error_;
   HttpReply reply_;
 };
 

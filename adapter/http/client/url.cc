@@ -60,4 +60,11 @@ bool IsLoopback(const std::string& host) {
   return host == "localhost" || host == "::1" || host == "[::1]";
 }
 
+std::string FormOf(const std::map<std::string, std::string>& fields) {
+  std::string form;
+  for (const auto& [name, value] : fields)
+    form += fmt::format("{}{}={}", form.empty() ? "" : "&", UrlEscape(name), UrlEscape(value));
+  return form;
+}
+
 }  // namespace usage_adapter

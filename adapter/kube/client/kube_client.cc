@@ -114,7 +114,16 @@ absl::StatusOr<HttpCall> KubeClient::CallTo(const std::string& path, absl::Durat
 }
 
 absl::StatusOr<std::string> KubeClient::Send(const HttpCall& call, const std::stop_token& stop) {
-  ASSIGN_OR_RETURN(HttpReply reply, WithContext("calling the API server", http_.Send(call, stop)));
+  HttpReply reply;
+  // A read that is throttled waits as it is told, so that a long list goes on from the page that it
+  // had reached.
+  absl::Duration patience = call.body ? absl::ZeroDuration() : call.timeout;
+  while (true) {
+    ASSIGN_OR_RETURN(reply, WithContext("calling the API server", http_.Send(call, stop)));
+    const absl::Duration wait = std::max(reply.retry_after, absl::Seconds(1));
+    patience -= wait;
+    if (reply.status != 429 || patience < absl::ZeroDuration() || !SleepFor(wait, stop)) break;
+  }
   if (reply.status / 100 == 2) return std::move(reply.body);
   if (reply.status == 401) credentials_.Forget();
   const absl::StatusOr<JsonDocument> status = JsonDocument::Parse(reply.body);

@@ -73,8 +73,8 @@ std::string ChoicesWhenTaken(const ApiService& taken) {
           : "apiService.custom=false";
   return fmt::format(
       "{}Either leave it there (chart value {}), or hand it over as docs/migrating.md shows: see "
-      "that its HPAs' metrics are served, "
-      "save the APIService, and `kubectl delete apiservice {}`",
+      "that its HPAs' metrics are ours or in passthrough.prefixes, save the APIService, and "
+      "`kubectl delete apiservice {}`",
       taken.outage.empty() ? "" : "It is not Available, so it may be a leftover. ", leave,
       taken.group.ApiServiceName());
 }

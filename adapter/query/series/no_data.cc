@@ -9,6 +9,8 @@ namespace usage_adapter {
 namespace {
 
 std::string Existing(const SelectorKey& key, const std::vector<SeriesRow>& rows) {
+  // A node's labels may name other tenants.
+  if (key.field == Field::kNodeLabel) return "Check the label's value";
   std::vector<std::string> values;
   for (const SeriesRow& row : rows) {
     for (const std::string_view value : ValuesOf(key, row)) {
@@ -65,7 +67,9 @@ absl::Status ExplainNoData(const Sampler& sampler) {
   std::vector<SeriesRow> rows = sampler.RowsInScope();
   std::erase_if(rows, [&](const SeriesRow& row) { return !sampler.WhyGone(row).empty(); });
   const auto dropped_some = [&](const auto& source) {
-    return source->FeedOf(*plan.metric).Dropped() > 0;
+    const SeriesTable& table = *source->FeedOf(*plan.metric).series;
+    return !table.ImpossibleIn(plan.namespace_name).empty() ||
+           (!plan.metric->IsPerPod() && !table.ImpossibleIn("").empty());
   };
   if (rows.empty() && std::ranges::any_of(sampler.world().sources, dropped_some)) {
     return Unavailable(

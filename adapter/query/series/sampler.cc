@@ -1,6 +1,8 @@
 #include "query/series/sampler.h"
 
 #include <algorithm>
+#include <array>
+#include <map>
 #include <ranges>
 
 namespace usage_adapter {
@@ -50,7 +52,14 @@ absl::Duration SeriesRow::WarmUp() const {
 }
 
 Sampler::Sampler(const Plan& plan, const World& world, DescribedPods described, Trace* trace)
-    : plan_(plan), world_(world), described_(described), trace_(trace) {}
+    : plan_(plan),
+      world_(world),
+      described_(described),
+      trace_(trace),
+      leaves_out_tpus_(!plan.metric->has_tpus &&
+                       std::ranges::none_of(plan.filters, [](const Filter& filter) {
+                         return filter.key.field == Field::kMake;
+                       })) {}
 
 std::vector<SeriesRow> Sampler::RowsInScope() const {
   const Metric& metric = *plan_.metric;
@@ -85,7 +94,7 @@ void Sampler::AppendRowsOfPod(std::string_view pod, std::vector<SeriesRow>& rows
   }
   if (world_.cluster == nullptr || plan_.metric->device_feed.empty()) return;
   const auto is_fresh = [&](const SeriesRow& row) {
-    return world_.now.instant - row.points->newest().time <= row.source->max_age;
+    return world_.now.instant - row.points->newest().time <= row.MaxAge();
   };
   if (std::ranges::any_of(std::span(rows).subspan(others), is_fresh)) return;
   if (const auto* entry = world_.cluster->Namespace(plan_.namespace_name).FindPod(pod)) {
@@ -106,7 +115,7 @@ void Sampler::AppendSharedGpu(const std::string& namespace_name,
     return std::ranges::any_of(
         source->FeedOf(*plan_.metric).series->OfPod(namespace_name, pod.name),
         [&](const HeldSeries& own) {
-          return world_.now.instant - own.points.newest().time <= source->max_age;
+          return world_.now.instant - own.points.newest().time <= source->MaxAge(&own.points);
         });
   };
   if (std::ranges::any_of(world_.sources, has_own_row)) return;
@@ -128,6 +137,7 @@ void Sampler::AppendRows(const SourceSnapshot& source, std::span<const HeldSerie
                          std::vector<SeriesRow>& rows) const {
   const ClusterView* cluster = world_.cluster.get();
   for (const auto& [labels, points] : series) {
+    if (leaves_out_tpus_ && labels->make == "cloud-tpu") continue;
     const NamespaceView::PodEntry* pod =
         cluster == nullptr ? nullptr
                            : cluster->Namespace(labels->namespace_name).FindPod(labels->pod);
@@ -178,7 +188,7 @@ bool Sampler::IsOfEarlierPod(const SeriesRow& row) const {
 
 bool Sampler::HasSample(const SeriesRow& row, Instant not_before) const {
   const Instant newest = row.points->newest().time;
-  return newest >= not_before && world_.now.instant - newest <= row.source->max_age &&
+  return newest >= not_before && world_.now.instant - newest <= row.MaxAge() &&
          WhyGone(row).empty();
 }
 
@@ -192,13 +202,14 @@ bool Sampler::Sample(SeriesRow& row, const Cuts& cuts) {
   if (!std::ranges::all_of(plan_.filters, accepts)) return refuse("the selector excludes it");
 
   const HeldPoint& newest = row.points->newest();
-  if (world_.now.instant - newest.time > row.source->max_age) {
+  if (world_.now.instant - newest.time > row.MaxAge()) {
     newest_stale_ = std::max(newest_stale_, newest.time);
     return refuse("it is older than maxAge");
   }
   if (newest.time < cuts.not_before) return refuse("it is from too soon after its pod was Ready");
 
   row.sample = newest;
+  shares_unseen_ = shares_unseen_ || row.series->shares_unseen;
   warm_up_ = std::max(warm_up_, row.WarmUp());
   if (plan_.window == absl::ZeroDuration()) {
     if (row.series->sampling == Series::Sampling::kSnapshot && cuts.snapshots_start < newest.time) {
@@ -233,6 +244,10 @@ void Sampler::CountEachGpuOnce(std::vector<SeriesRow>& rows) {
     Record(rows[0], rows[0].sample, "");
     return;
   }
+  if (plan_.metric->IsPerPod() && plan_.metric->keys.Has(Field::kResultLabel)) {
+    for (const SeriesRow& row : TakeRepeatedScrapes(rows))
+      Record(row, row.sample, "another job scrapes the same pod");
+  }
   // A GPU's instances come before it, and fresher rows before older ones.
   std::ranges::stable_sort(rows, [](const SeriesRow& a, const SeriesRow& b) {
     return std::tuple(a.series->PhysicalGpu(), std::string_view(b.series->gpu), b.sample.time) <
@@ -252,16 +267,67 @@ absl::Status Sampler::CheckWindow() const { return CheckWindowHeld(plan_.window,
 std::vector<std::string> Sampler::SourceFailures() const {
   std::vector<std::string> failures;
   for (const auto& source : world_.sources) {
-    const absl::Status& status = source->FeedOf(*plan_.metric).status;
+    const Feed& feed = source->FeedOf(*plan_.metric);
+    absl::Status status = feed.status;
+    const auto& of_namespaces = feed.series->failures();
+    if (const auto own = of_namespaces.find(plan_.namespace_name); own != of_namespaces.end())
+      status.Update(own->second);
     if (status.ok() || !plan_.Admits(Field::kSource, source->name)) continue;
     failures.push_back(fmt::format("source {}: {}", source->name, MessageOf(status)));
   }
   return failures;
 }
 
+std::vector<std::string> Sampler::Warnings() const {
+  std::vector<std::string> warnings = SourceFailures();
+  if (shares_unseen_)
+    warnings.emplace_back(
+        "dcgm-exporter gives every pod of a GPU that is in use a share of 0, so they read the "
+        "whole GPU's figure. Give the exporter hostPID: true");
+  return warnings;
+}
+
 void Sampler::Record(const SeriesRow& row, HeldPoint sample, std::string_view left_out) {
   if (trace_ == nullptr) return;
   trace_->rows.push_back({row.source->name, *row.series, sample.AsSeen(world_.now), left_out});
+}
+
+std::vector<SeriesRow> TakeRepeatedScrapes(std::vector<SeriesRow>& rows) {
+  using Pair = std::pair<std::string_view, std::string_view>;
+  using Job = std::array<std::string_view, 3>;
+  // Of a pod's jobs the first counts, and of that job's endpoints at one address the first.
+  struct Chosen {
+    Job job;
+    std::map<std::string_view, std::string_view> endpoints{};
+  };
+  const auto label = [](const SeriesRow& row, std::string_view key) {
+    return FirstLabel(row.series->labels, {key});
+  };
+  const auto job_of = [&](const SeriesRow& row) {
+    return Job{label(row, "job"), label(row, "service"), label(row, "prometheus_replica")};
+  };
+  const auto pod_of = [](const SeriesRow& row) {
+    return Pair(row.series->namespace_name, row.series->pod);
+  };
+  std::map<Pair, Chosen> chosen;
+  for (const SeriesRow& row : rows) {
+    Chosen& best = chosen.try_emplace(pod_of(row), Chosen{job_of(row)}).first->second;
+    if (job_of(row) < best.job) best = {job_of(row)};
+    if (job_of(row) != best.job) continue;
+    std::string_view& endpoint =
+        best.endpoints.try_emplace(label(row, "instance"), label(row, "endpoint")).first->second;
+    endpoint = std::min(endpoint, label(row, "endpoint"));
+  }
+  const auto repeats = std::ranges::stable_partition(rows, [&](const SeriesRow& row) {
+    const Chosen& best = chosen.at(pod_of(row));
+    // Without a job, `endpoint` and `service` may be the server's own labels.
+    return label(row, "job").empty() ||
+           (job_of(row) == best.job &&
+            label(row, "endpoint") == best.endpoints.at(label(row, "instance")));
+  });
+  std::vector<SeriesRow> taken(repeats.begin(), repeats.end());
+  rows.erase(repeats.begin(), repeats.end());
+  return taken;
 }
 
 HeldPoint SampleOfPod(const Metric& metric, std::span<const SeriesRow> rows) {

@@ -15,6 +15,7 @@ namespace usage_adapter {
 struct SeriesRow {
   // How long after something a sample must be dated to hold nothing from before it.
   absl::Duration WarmUp() const;
+  absl::Duration MaxAge() const { return source->MaxAge(points); }
 
   const SourceSnapshot* source = nullptr;
   const Metric* metric = nullptr;
@@ -81,6 +82,8 @@ class Sampler {
   absl::Duration warm_up() const { return warm_up_; }
   // What is wrong with the sources that the plan reads.
   std::vector<std::string> SourceFailures() const;
+  // Those, and what is amiss with the rows that counted.
+  std::vector<std::string> Warnings() const;
 
  private:
   void AppendRows(const SourceSnapshot& source, std::span<const HeldSeries> series,
@@ -96,10 +99,16 @@ class Sampler {
   Trace* trace_;
   // What AppendSharedGpu() has made, for rows to point to.
   mutable std::list<Series> borrowed_;
+  const bool leaves_out_tpus_;
+  bool shares_unseen_ = false;
   absl::Duration longest_series_;
   absl::Duration warm_up_;
   Instant newest_stale_ = Instant::InfinitePast();
 };
+
+// Takes out the rows that only repeat a pod's series as another of Prometheus's jobs scraped them,
+// and returns them.
+std::vector<SeriesRow> TakeRepeatedScrapes(std::vector<SeriesRow>& rows);
 
 // The mean of the rows' samples, at the time of the oldest. `rows` is not empty.
 HeldPoint MeanOf(std::span<const SeriesRow> rows);

@@ -1,5 +1,5 @@
-// The cloud-monitoring source: GKE's own GPU metrics, managed DCGM's where those are missing, and
-// users' filters. It is live or replays a saved reply, and both go through decoder.h.
+// The cloud-monitoring source: GKE's own GPU metrics, managed DCGM's where those are missing or
+// older, and users' filters. It is live or replays a saved reply, and both go through decoder.h.
 
 #pragma once
 
@@ -60,13 +60,16 @@ class LiveSource final : public Source {
  private:
   struct Round;
 
-  PollResult ReadGpus(Round& round);
-  absl::Status ReadManagedDcgm(Round& round, TimeSeriesDecoder& decoder);
+  PollResult ReadGpus(Round& round, const PerMeasure<bool>& wanted);
+  absl::Status ReadManagedDcgm(Round& round, const PerMeasure<bool>& wanted,
+                               TimeSeriesDecoder& decoder);
   absl::Time AskSince(absl::Time last_success, absl::Time now) const;
 
   const std::shared_ptr<MonitoringService> service_;
   const LiveOptions options_;
+  // InfinitePast for what the last poll did not want, whose samples have been dropped.
   PerMeasure<absl::Time> last_success_;
+  PercentExporters percent_exporters_;
   // Each with the time of its last success.
   std::vector<std::pair<FilterMetric, absl::Time>> metrics_;
 };

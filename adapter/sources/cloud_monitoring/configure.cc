@@ -70,6 +70,7 @@ void ConfigureCloudMonitoring(ConfigSection& section, const SourceLimits& limits
   if (replay.empty()) {
     configured.monitoring = std::make_shared<MonitoringService>(clock, std::move(connection));
     configured.source = std::make_unique<LiveSource>(configured.monitoring, options);
+    configured.billed = true;
     configured.query_key = "filter";
     return;
   }

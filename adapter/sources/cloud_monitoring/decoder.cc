@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "base/text.h"
 
@@ -36,16 +35,34 @@ std::string Describe(const ClusterIdentity& identity) {
   return Excerpt(fmt::format("{}/{}/{}", identity.project, identity.location, identity.cluster));
 }
 
-void FillIn(SeriesReading& gkes, SeriesReading dcgms) {
+// Each pod, and each GPU of a node, keeps the series of only one of the two. GKE's win a tie.
+void KeepFresher(SeriesReading& gkes, SeriesReading dcgms) {
+  using Subject = std::pair<SharedString, SharedString>;
   gkes.dropped += dcgms.dropped;
+  std::ranges::move(dcgms.impossible, std::back_inserter(gkes.impossible));
   if (dcgms.series.empty()) return;
   const auto subject = [](const Series& series) {
-    return std::pair(series.namespace_name, series.pod.empty() ? series.gpu : series.pod);
+    return Subject(series.namespace_name, series.pod.empty() ? series.gpu : series.pod);
   };
-  std::set<std::pair<SharedString, SharedString>> covered;
-  for (const Series& series : gkes.series) covered.insert(subject(series));
+  const auto newest_in = [&](const std::vector<Series>& all) {
+    std::map<Subject, absl::Time> newest;
+    for (const Series& series : all) {
+      absl::Time& time = newest.try_emplace(subject(series), absl::InfinitePast()).first->second;
+      for (const Point& point : series.points) {
+        if (point.value >= 0 && point.value <= 100) time = std::max(time, point.time);
+      }
+    }
+    return newest;
+  };
+  const std::map<Subject, absl::Time> of_gke = newest_in(gkes.series);
+  std::map<Subject, absl::Time> fresher = newest_in(dcgms.series);
+  std::erase_if(fresher, [&](const auto& entry) {
+    return of_gke.contains(entry.first) && of_gke.at(entry.first) >= entry.second;
+  });
+  std::erase_if(gkes.series,
+                [&](const Series& series) { return fresher.contains(subject(series)); });
   for (Series& series : dcgms.series) {
-    if (!covered.contains(subject(series))) gkes.series.push_back(std::move(series));
+    if (fresher.contains(subject(series))) gkes.series.push_back(std::move(series));
   }
 }
 
@@ -101,7 +118,7 @@ absl::StatusOr<bool> TimeSeriesDecoder::IsOurs(const MonitoredSeries& series) {
       Describe(*found_), Describe(identity));
 }
 
-PerMeasure<SeriesReading> TimeSeriesDecoder::Finish() && {
+PerMeasure<SeriesReading> TimeSeriesDecoder::Finish(PercentExporters* remembered) && {
   auto& [duty_cycle, node_duty_cycle, memory_used, memory_total] = series_;
   for (auto& [key, series] : memory_used) {
     const auto total = memory_total.find(key);
@@ -115,7 +132,7 @@ PerMeasure<SeriesReading> TimeSeriesDecoder::Finish() && {
   for (const auto& [key, series] : node_duty_cycle) node_of_gpu[series.gpu] = series.node;
   node_of_gpu.erase("");
 
-  PerMeasure<SeriesReading> dcgms = std::move(dcgm_).Finish();
+  PerMeasure<SeriesReading> dcgms = std::move(dcgm_).Finish(remembered);
   PerMeasure<SeriesReading> readings;
   const auto finish = [&](Measure measure, SeriesByKey all) {
     SeriesReading& reading = readings[measure];
@@ -124,7 +141,7 @@ PerMeasure<SeriesReading> TimeSeriesDecoder::Finish() && {
       if (series.node.empty()) series.node = node_of_gpu[series.gpu];
       reading.series.push_back(std::move(series));
     }
-    FillIn(reading, std::move(dcgms[measure]));
+    KeepFresher(reading, std::move(dcgms[measure]));
   };
   finish(Measure::kDutyCycle, std::move(duty_cycle));
   finish(Measure::kNodeDutyCycle, std::move(node_duty_cycle));

@@ -26,8 +26,8 @@ inline constexpr auto kGoogleMetrics = std::to_array<GoogleMetric>({
     {"kubernetes.io/container/accelerator/memory_total", "k8s_container", Measure::kMemoryUsage},
 });
 
-// Turns time series, of any types and in any order, into one cluster's GPU series. Managed DCGM's
-// stand in for the pods and GPUs that have none of GKE's own. No I/O.
+// Turns time series, of any types and in any order, into one cluster's GPU series. A pod or a GPU
+// that managed DCGM also reports gets the fresher series. No I/O.
 class TimeSeriesDecoder {
  public:
   // Series of other clusters are skipped. A part of `wanted` that is empty is taken from the
@@ -36,11 +36,11 @@ class TimeSeriesDecoder {
 
   absl::Status Add(const MonitoredSeries& series);
 
-  bool has_dcgm() const { return !dcgm_.empty(); }
+  const DcgmRows& dcgm() const { return dcgm_; }
 
   ClusterIdentity identity() const { return found_.value_or(wanted_); }
 
-  PerMeasure<SeriesReading> Finish() &&;
+  PerMeasure<SeriesReading> Finish(PercentExporters* remembered = nullptr) &&;
 
  private:
   using SeriesByKey = std::map<std::array<SharedString, 5>, Series>;

@@ -1,7 +1,9 @@
-#include <map>
+
+#include <algorithm>
 
 #include "base/text.h"
 #include "sources/cloud_monitoring/cloud_monitoring.h"
+#include "sources/common/user_series.h"
 
 namespace usage_adapter {
 namespace {
@@ -24,6 +26,19 @@ bool IsOfAnotherCluster(const SeriesLabels& resource, const ClusterIdentity& our
          (cluster != ours.cluster || (!location.empty() && location != ours.location));
 }
 
+// A metric's labels are whatever its writer chose, so one that names another namespace than its
+// resource's is only a claim.
+SeriesLabels PlacedLabels(MonitoredSeries series) {
+  const std::string_view own = FirstLabel(series.resource_labels, {"namespace_name", "namespace"});
+  for (auto& [key, value] : series.metric_labels) {
+    if (!own.empty() && value != own && (key == "namespace" || key == "namespace_name"))
+      key = "exported_namespace";
+  }
+  SeriesLabels labels = series.BareLabels();
+  std::ranges::sort(labels);
+  return labels;
+}
+
 }  // namespace
 
 absl::Status FilterMetric::Check(const UserMetric& metric) {
@@ -44,22 +59,14 @@ absl::StatusOr<SeriesReading> FilterMetric::Read(const MonitoringClient& client,
     query.alignment_period = absl::Minutes(1);
   }
 
-  std::map<SeriesLabels, std::vector<Point>> found;
+  UserSeries results(metric_, max_series);
   const auto add = [&](const MonitoredSeries& series) {
-    if (IsOfAnotherCluster(series.resource_labels, cluster)) return absl::OkStatus();
-    std::vector<Point>& points = found[series.BareLabels()];
-    points.insert(points.end(), series.points.begin(), series.points.end());
-    if (std::ssize(found) <= max_series) return absl::OkStatus();
-    return BadRequest("{} has more than {} series (limits.series)", metric_.name, max_series);
+    if (!IsOfAnotherCluster(series.resource_labels, cluster))
+      results.Add(PlacedLabels(series), series.points);
+    return absl::OkStatus();
   };
   RETURN_IF_ERROR(client.ListTimeSeries(query, add, stop));
-
-  std::vector<Series> results;
-  results.reserve(found.size());
-  for (auto& [labels, points] : found) {
-    results.push_back({.labels = labels, .points = std::move(points)});
-  }
-  ASSIGN_OR_RETURN(SeriesReading reading, metric_.ReadingOf(std::move(results)));
+  ASSIGN_OR_RETURN(SeriesReading reading, std::move(results).Finish());
   reading.since = query.after;
   return reading;
 }

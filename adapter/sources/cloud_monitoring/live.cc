@@ -53,10 +53,18 @@ absl::StatusOr<PollResult> LiveSource::Poll(const PollContext& context) {
   ASSIGN_OR_RETURN(MonitoringClient client, service_->Connect(stop));
   ASSIGN_OR_RETURN(const absl::Time now, service_->Now());
   Round round{std::move(identity), std::move(client), now, stop};
-  PollResult result = WantsGpus(context) ? ReadGpus(round) : PollResult{round.identity};
+  PerMeasure<bool> wanted{};
+  for (const Measure measure : kAllMeasures) {
+    wanted[measure] = context.Wants(MetricOf(measure));
+    if (!wanted[measure]) last_success_[measure] = absl::InfinitePast();
+  }
+  PollResult result = WantsGpus(context) ? ReadGpus(round, wanted) : PollResult{round.identity};
 
   for (auto& [metric, last_success] : metrics_) {
-    if (!context.Wants(metric.name())) continue;
+    if (!context.Wants(metric.name())) {
+      last_success = absl::InfinitePast();
+      continue;
+    }
     absl::StatusOr<PollResult::Reading>& reading = result.readings[metric.name()];
     if (!EndsThePoll(round.last)) {
       const TimeSeriesQuery query{.project = round.identity.project,
@@ -74,22 +82,26 @@ absl::StatusOr<PollResult> LiveSource::Poll(const PollContext& context) {
   return result;
 }
 
-PollResult LiveSource::ReadGpus(Round& round) {
+PollResult LiveSource::ReadGpus(Round& round, const PerMeasure<bool>& wanted) {
   TimeSeriesDecoder decoder(round.identity, options_.limits.series);
   PerMeasure<absl::Status> outcomes;
   for (const GoogleMetric& metric : kGoogleMetrics) {
-    const absl::Time after = AskSince(last_success_[metric.measure], round.now);
+    // Only a node's series say where a GPU is, so their newest points are read for any measure.
+    if (!wanted[metric.measure] && metric.measure != Measure::kNodeDutyCycle) continue;
+    const absl::Time after =
+        AskSince(wanted[metric.measure] ? last_success_[metric.measure] : round.now, round.now);
     outcomes[metric.measure].Update(
         AsFailure(round.List(metric.type, metric.resource, after, decoder)));
   }
   // A failure that has already ended the poll is reported with its own measure.
   const bool asks_dcgm = options_.dcgm && !EndsThePoll(round.last);
-  const absl::Status dcgm = asks_dcgm ? ReadManagedDcgm(round, decoder) : absl::OkStatus();
+  const absl::Status dcgm = asks_dcgm ? ReadManagedDcgm(round, wanted, decoder) : absl::OkStatus();
   const bool whole = !options_.dcgm || (asks_dcgm && dcgm.ok());
 
-  PerMeasure<SeriesReading> readings = std::move(decoder).Finish();
+  PerMeasure<SeriesReading> readings = std::move(decoder).Finish(&percent_exporters_);
   PollResult result{round.identity};
   for (const Measure measure : kAllMeasures) {
+    if (!wanted[measure]) continue;
     if (!outcomes[measure].ok()) {
       result.readings.emplace(MetricOf(measure), outcomes[measure]);
       continue;
@@ -104,15 +116,31 @@ PollResult LiveSource::ReadGpus(Round& round) {
   return result;
 }
 
-absl::Status LiveSource::ReadManagedDcgm(Round& round, TimeSeriesDecoder& decoder) {
+absl::Status LiveSource::ReadManagedDcgm(Round& round, const PerMeasure<bool>& wanted,
+                                         TimeSeriesDecoder& decoder) {
   using enum DcgmField;
-  for (const DcgmField field : {kGpuUtil, kEngineActive, kUsed, kTotal, kFree}) {
-    // Each call is billed, and most clusters have none of these.
-    if (field == kUsed && !decoder.has_dcgm()) break;
+  absl::Time of_duty = absl::InfiniteFuture();
+  for (const Measure measure : {Measure::kDutyCycle, Measure::kNodeDutyCycle}) {
+    if (wanted[measure]) of_duty = std::min(of_duty, last_success_[measure]);
+  }
+  // Each call is billed, so it makes none for a figure that is not wanted, that no exporter seems
+  // to have, or that the total makes needless.
+  const auto is_needed = [&, &rows = decoder.dcgm()](DcgmField field) {
+    if (!IsOfMemory(field)) return of_duty != absl::InfiniteFuture();
+    const int64_t duties = rows.CountOf(kGpuUtil) + rows.CountOf(kUtilRatio) +
+                           rows.CountOf(kEngineActive) + rows.CountOf(kEngineRatio);
+    if (!wanted[Measure::kMemoryUsage] || (of_duty != absl::InfiniteFuture() && duties == 0))
+      return false;
+    if (field <= kUsedBytes) return true;
+    const bool in_bytes = kDcgmNames.at(static_cast<size_t>(field)).ends_with("_BYTES");
+    return rows.CountOf(in_bytes ? kUsedBytes : kUsed) >
+           (field <= kTotalBytes ? 0 : rows.CountOf(in_bytes ? kTotalBytes : kTotal));
+  };
+  for (size_t i = 0; i < kDcgmNames.size(); ++i) {
+    const auto field = static_cast<DcgmField>(i);
+    if (!is_needed(field)) continue;
     const absl::Time last_success =
-        field <= kEngineActive
-            ? std::min(last_success_[Measure::kDutyCycle], last_success_[Measure::kNodeDutyCycle])
-            : last_success_[Measure::kMemoryUsage];
+        IsOfMemory(field) ? last_success_[Measure::kMemoryUsage] : of_duty;
     const std::string type = fmt::format("prometheus.googleapis.com/{}/gauge",
                                          kDcgmNames.at(static_cast<size_t>(field)));
     const absl::Status listed =

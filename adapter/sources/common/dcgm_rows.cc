@@ -9,27 +9,43 @@ namespace usage_adapter {
 namespace {
 
 using enum DcgmField;
-using Points = std::vector<Point>;
+// In the order of DcgmField.
+constexpr std::array<DcgmFigure, kDcgmNames.size()> kFigureOfField = {
+    &DcgmFigures::util, &DcgmFigures::ratio, &DcgmFigures::engine,   &DcgmFigures::engine,
+    &DcgmFigures::used, &DcgmFigures::used,  &DcgmFigures::total,    &DcgmFigures::total,
+    &DcgmFigures::free, &DcgmFigures::free,  &DcgmFigures::reserved, &DcgmFigures::reserved};
 
-// The lowest of NVIDIA's "no value" sentinels.
-constexpr double kSentinel = 2'147'483'632;
-
-template <typename Fields>
-auto& Of(Fields& fields, DcgmField field) {
-  return fields.at(static_cast<size_t>(field));
+bool IsInBytes(DcgmField field) {
+  return kDcgmNames.at(static_cast<size_t>(field)).ends_with("_BYTES");
 }
 
-// Duty cycles become percentages. The name alone gives the scale: 0.7 may well be 0.7%.
+// Gives NaN for NVIDIA's "no value" sentinels. The lowest four are just under 2 GiB, so they bound
+// nothing that is in bytes.
 double Normalised(DcgmField field, double value) {
-  if (field == kEngineActive) value *= 100;
-  const bool possible = value >= 0 && (field <= kEngineActive ? value <= 100 : value < kSentinel);
-  return possible ? value : NAN;
+  constexpr double kSentinel = 2'147'483'632;
+  constexpr double kLargeSentinel = 0x1p47;
+  const bool is_sentinel =
+      value >= kSentinel && (!IsInBytes(field) || value < kSentinel + 4 || value >= kLargeSentinel);
+  if (value < 0 || is_sentinel) return NAN;
+  if (IsInBytes(field)) return value / (1 << 20);
+  return field == kEngineActive || field == kEngineRatio ? value * 100 : value;
+}
+
+// As FirstLabel(), but Azure gives labels in any case.
+std::string_view LabelOf(const SeriesLabels& labels, std::initializer_list<std::string_view> keys) {
+  for (const std::string_view wanted : keys) {
+    for (const auto& [key, value] : labels) {
+      if (key.size() == wanted.size() && !value.empty() && EqualsIgnoringCase(key, wanted))
+        return value;
+    }
+  }
+  return "";
 }
 
 // "3g.20gb" and "1c.3g.20gb" are both 3.
 int SlicesOf(std::string_view profile) {
   for (const std::string& part : Split(profile, '.')) {
-    if (part.size() == 2 && part[1] == 'g' && part[0] >= '1' && part[0] <= '9')
+    if (part.size() == 2 && (part[1] == 'g' || part[1] == 'G') && part[0] >= '1' && part[0] <= '9')
       return part[0] - '0';
   }
   return 1;
@@ -37,16 +53,17 @@ int SlicesOf(std::string_view profile) {
 
 std::string_view NodeOf(const SeriesLabels& labels, std::string_view node) {
   if (!node.empty()) return node;
-  return FirstLabel(labels, {"node", "kubernetes_node", "Hostname", "hostname", "instance"});
+  return LabelOf(labels, {"node", "kubernetes_node", "hostname", "instance"});
 }
 
 // As Series::gpu has it, so with a slash only for a MIG instance.
 std::string GpuOf(const SeriesLabels& labels, std::string_view node) {
-  std::string gpu(FirstLabel(labels, {"UUID", "uuid"}));
+  std::string gpu(LabelOf(labels, {"UUID"}));
+  if (gpu.starts_with("gpu-")) gpu.replace(0, 3, "GPU");
   if (gpu.empty())
-    gpu = fmt::format("{}-{}", NodeOf(labels, node), FirstLabel(labels, {"gpu", "device"}));
+    gpu = fmt::format("{}-{}", NodeOf(labels, node), LabelOf(labels, {"gpu", "device"}));
   std::ranges::replace(gpu, '/', '-');
-  if (const std::string_view instance = FirstLabel(labels, {"GPU_I_ID"}); !instance.empty()) {
+  if (const std::string_view instance = LabelOf(labels, {"GPU_I_ID"}); !instance.empty()) {
     gpu += fmt::format("/{}", instance);
   }
   return gpu;
@@ -56,66 +73,9 @@ Series DeviceOf(const std::string& gpu, const SeriesLabels& labels, std::string_
   return {.gpu = gpu,
           .node = NodeOf(labels, node),
           .make = "nvidia",
-          .model = FirstLabel(labels, {"modelName"}),
-          .slices = SlicesOf(FirstLabel(labels, {"GPU_I_PROFILE"})),
+          .model = LabelOf(labels, {"modelName"}),
+          .slices = SlicesOf(LabelOf(labels, {"GPU_I_PROFILE"})),
           .node_is_host_name = node.empty()};
-}
-
-// Oldest first. Of two points at one time, the earlier in `points` stays.
-void SortByTime(Points& points) {
-  if (points.size() < 2) return;
-  std::ranges::stable_sort(points, {}, &Point::time);
-  points.erase(std::ranges::unique(points, {}, &Point::time).begin(), points.end());
-}
-
-const Point* PointAt(const Points& points, absl::Time time) {
-  const auto point = std::ranges::lower_bound(points, time, {}, &Point::time);
-  return point == points.end() || point->time != time ? nullptr : &*point;
-}
-
-std::optional<Point> NewestValid(const Points& points) {
-  const auto point = std::find_if(points.rbegin(), points.rend(),
-                                  [](const Point& one) { return !std::isnan(one.value); });
-  return point == points.rend() ? std::nullopt : std::optional(*point);
-}
-
-// GPU_UTIL is what GKE's own figure measures, so it wins while it is reported.
-template <typename Fields>
-DcgmField DutyField(const Fields& fields) {
-  const std::optional<Point> util = NewestValid(Of(fields, kGpuUtil));
-  const std::optional<Point> engine = NewestValid(Of(fields, kEngineActive));
-  if (!util && !engine) return Of(fields, kGpuUtil).empty() ? kEngineActive : kGpuUtil;
-  return util && !(engine && engine->time > util->time + absl::Minutes(1)) ? kGpuUtil
-                                                                           : kEngineActive;
-}
-
-// In MiB, or NaN if it cannot be told.
-template <typename Fields>
-double MemorySizeOf(const Fields& device) {
-  if (const std::optional<Point> total = NewestValid(Of(device, kTotal))) return total->value;
-  const double reserved = NewestValid(Of(device, kReserved)).value_or(Point{}).value;
-  double size = NAN;
-  for (const Point& free : Of(device, kFree)) {
-    const Point* used = PointAt(Of(device, kUsed), free.time);
-    if (used != nullptr && !std::isnan(used->value + free.value)) {
-      size = used->value + free.value + reserved;
-    }
-  }
-  return size;
-}
-
-Series::Sampling SamplingOf(DcgmField duty) {
-  return duty == kGpuUtil ? Series::Sampling::kSnapshot : Series::Sampling::kLateMean;
-}
-
-// `impossible` is the value for which a NaN among the points stands.
-void Append(Series series, Points points, double impossible, SeriesReading& reading) {
-  if (!points.empty() && std::isnan(points.back().value))
-    reading.impossible.emplace_back(series).points = {{points.back().time, impossible}};
-  std::erase_if(points, [](const Point& point) { return std::isnan(point.value); });
-  if (points.empty()) return;
-  series.points = std::move(points);
-  reading.series.push_back(std::move(series));
 }
 
 }  // namespace
@@ -135,121 +95,104 @@ std::optional<DcgmField> FindManagedDcgmField(std::string_view type) {
 }
 
 absl::Status DcgmRows::Add(DcgmField field, const SeriesLabels& labels,
-                           std::span<const Point> points, std::string_view node) {
+                           std::span<const Point> points, RowOrigin origin) {
   RETURN_IF_ERROR(status_);
-  const std::string gpu = GpuOf(labels, node);
+  const std::string gpu = GpuOf(labels, origin.node);
   // Under MIG it is absent, 0 or a sentinel, by version.
-  if (field == kGpuUtil && gpu.find('/') != std::string::npos) return absl::OkStatus();
+  if (field <= kUtilRatio && gpu.find('/') != std::string::npos) return absl::OkStatus();
 
-  const Owner owner = OwnerOf(labels);
-  Device& device = devices_[gpu];
-  if (device.rows.empty()) device.labels = DeviceOf(gpu, labels, node);
-  Points& held = Of(device.rows[owner], field);
-  if (held.empty() && ++Of(series_, field) > max_series_) {
-    status_ = BadRequest("{} has more than {} series (limits.series)", Of(kDcgmNames, field),
-                         max_series_);
+  DcgmDevice& device = devices_[Lowercase(gpu)];
+  if (device.rows.empty()) device.labels = DeviceOf(gpu, labels, origin.node);
+  const auto index = static_cast<size_t>(field);
+  std::vector<Point>& held = device.rows[OwnerOf(labels)].*kFigureOfField.at(index);
+  if (held.empty() && ++series_.at(index) > max_series_) {
+    status_ =
+        BadRequest("{} has more than {} series (limits.series)", kDcgmNames.at(index), max_series_);
     return status_;
   }
 
-  Measure measure = owner.pod.empty() ? Measure::kNodeDutyCycle : Measure::kDutyCycle;
-  if (field > kEngineActive) measure = Measure::kMemoryUsage;
+  bool shows_ratios = IsInBytes(field);
   for (const Point& point : points) {
-    held.push_back({point.time, Normalised(field, point.value)});
-    if (!std::isnan(held.back().value)) continue;
-    ++readings_[measure].dropped;
-    (measure == Measure::kMemoryUsage ? device.impossible_memory : device.impossible_duty) =
-        point.value;
+    const double value = held.emplace_back(Point{point.time, Normalised(field, point.value)}).value;
+    if (std::isnan(value))
+      (IsOfMemory(field) ? device.impossible_memory : device.impossible_duty) = point.value;
+    shows_ratios = shows_ratios || (field == kUtilRatio && value > std::floor(value));
   }
+  if (field != kUtilRatio && !shows_ratios) return absl::OkStatus();
+  const std::string_view exporter =
+      origin.exporter.empty() ? LabelOf(labels, {"instance", "hostname"}) : origin.exporter;
+  if (field == kUtilRatio) device.exporter = exporter;
+  if (shows_ratios && !ratio_exporters_.contains(exporter)) ratio_exporters_.emplace(exporter);
   return absl::OkStatus();
 }
 
 // Prometheus gives the plain names to its target, which is the exporter, unless told otherwise.
-DcgmRows::Owner DcgmRows::OwnerOf(const SeriesLabels& labels) {
+DcgmOwner DcgmRows::OwnerOf(const SeriesLabels& labels) {
   const auto label = [&](std::initializer_list<std::string_view> keys) {
-    return std::string(FirstLabel(labels, keys));
+    return Lowercase(LabelOf(labels, keys));
   };
-  Owner owner{label({"exported_namespace", "pod_namespace", "namespace"}),
-              label({"exported_pod", "pod_name", "pod"}),
-              label({"exported_container", "container_name", "container"})};
+  DcgmOwner owner{label({"exported_namespace", "pod_namespace", "namespace"}),
+                  label({"exported_pod", "pod_name", "pod"}),
+                  label({"exported_container", "container_name", "container"})};
   if (const std::string plain = label({"pod"}); plain != owner.pod) {
     exporters_.emplace(label({"namespace"}), plain);
   } else if (plain.find("dcgm-exporter") != std::string::npos) {
     return {};
   }
-  return owner.pod.empty() || owner.namespace_name.empty() ? Owner() : owner;
+  return owner.pod.empty() || owner.namespace_name.empty() ? DcgmOwner() : owner;
 }
 
-void DcgmRows::DisownExporters(Device& device) const {
-  Fields& unowned = device.rows[{}];
-  for (auto& [owner, fields] : device.rows) {
+void DcgmRows::DisownExporters(DcgmDevice& device) const {
+  DcgmFigures& unowned = device.rows[{}];
+  for (auto& [owner, figures] : device.rows) {
     if (owner.pod.empty() || !exporters_.contains({owner.namespace_name, owner.pod})) continue;
-    for (size_t i = 0; i < fields.size(); ++i) {
-      std::ranges::copy(std::exchange(fields.at(i), {}), std::back_inserter(unowned.at(i)));
-    }
+    for (const DcgmFigure figure : kDcgmFigures)
+      std::ranges::copy(std::exchange(figures.*figure, {}), std::back_inserter(unowned.*figure));
   }
 }
 
-void DcgmRows::FinishDevice(Device& device) {
-  DisownExporters(device);
-  // The device's own row comes first, so pods' rows only fill in where it has no point.
-  Fields whole;
-  for (auto& [owner, fields] : device.rows) {
-    for (size_t i = 0; i < fields.size(); ++i) {
-      SortByTime(fields.at(i));
-      std::ranges::copy(fields.at(i), std::back_inserter(whole.at(i)));
+// It is decided for each exporter, never for each value, since 1 is valid on both scales. A pod's
+// share proves nothing, as it may pass 1.
+void DcgmRows::LearnScales(PercentExporters& percent) const {
+  if (std::ssize(percent) > max_series_) percent.clear();
+  const auto is_percentage = [](const Point& point) {
+    return point.value > 1 && point.value <= 100;
+  };
+  for (const auto& [gpu, device] : devices_) {
+    for (const auto& [owner, figures] : device.rows) {
+      if (std::ranges::any_of(figures.ratio, is_percentage)) percent.emplace(device.exporter);
+      if (owner.pod.empty() && !figures.ratio.empty()) break;
     }
   }
-  std::ranges::for_each(whole, SortByTime);
-  device.labels.sampling = SamplingOf(DutyField(whole));
-  Append(device.labels, Of(whole, DutyField(whole)), device.impossible_duty,
-         readings_[Measure::kNodeDutyCycle]);
-
-  const double memory_size = MemorySizeOf(whole);
-  const Fields& unowned = device.rows[{}];
-  for (auto& [owner, fields] : device.rows) {
-    if (owner.pod.empty()) continue;
-    Series series = device.labels;
-    series.namespace_name = owner.namespace_name;
-    series.pod = owner.pod;
-    series.container = owner.container;
-    // Only an exporter that gives shares writes the device's row beside a pod's.
-    const auto is_share = [&unowned](DcgmField field, const Points& points) {
-      return field != kEngineActive && !points.empty() &&
-             PointAt(Of(unowned, field), points.back().time) != nullptr;
-    };
-
-    const DcgmField duty = DutyField(fields);
-    series.sampling = SamplingOf(duty);
-    series.own_share = is_share(duty, Of(fields, duty));
-    Append(series, std::move(Of(fields, duty)), device.impossible_duty,
-           readings_[Measure::kDutyCycle]);
-    if (std::isnan(memory_size)) continue;
-
-    Points& used = Of(fields, kUsed);
-    series.sampling = Series::Sampling::kUsual;
-    series.own_share = is_share(kUsed, used);
-    for (Point& point : used) point.value = 100 * point.value / memory_size;
-    Append(std::move(series), std::move(used), device.impossible_memory,
-           readings_[Measure::kMemoryUsage]);
-  }
+  for (const std::string& exporter : ratio_exporters_) percent.erase(exporter);
 }
 
-PerMeasure<SeriesReading> DcgmRows::Finish() && {
-  // In order, and each freed as its series are made.
-  std::map<std::string, Device> sorted;
+PerMeasure<SeriesReading> DcgmRows::Finish(PercentExporters* remembered) && {
+  PercentExporters of_this_poll;
+  PercentExporters& percent = remembered == nullptr ? of_this_poll : *remembered;
+  if (CountOf(kUtilRatio) > 0) LearnScales(percent);
+  std::set<std::string, std::less<>> partitioned;
+  for (const auto& [gpu, device] : devices_) {
+    if (const size_t slash = gpu.find('/'); slash != std::string::npos)
+      partitioned.emplace(gpu, 0, slash);
+  }
+
+  PerMeasure<SeriesReading> readings;
+  for (SeriesReading& reading : readings.values) {
+    reading.since = absl::InfiniteFuture();
+    reading.series.reserve(devices_.size());
+  }
+  // Each is freed as its series are made.
   while (!devices_.empty()) {
     auto entry = devices_.extract(devices_.begin());
-    sorted.emplace(std::move(entry.key()), std::move(entry.mapped()));
+    DcgmDevice& device = entry.mapped();
+    if (partitioned.contains(entry.key())) continue;
+    DisownExporters(device);
+    const double ratio_scale = percent.contains(std::string_view(device.exporter)) ? 1 : 100;
+    std::move(device).AppendTo(readings[Measure::kNodeDutyCycle], readings[Measure::kDutyCycle],
+                               readings[Measure::kMemoryUsage], ratio_scale);
   }
-  while (!sorted.empty()) {
-    auto entry = sorted.extract(sorted.begin());
-    const std::string instances = entry.key() + "/";
-    const auto next = sorted.lower_bound(instances);
-    const bool partitioned = next != sorted.end() && next->first.starts_with(instances);
-    if (!partitioned) FinishDevice(entry.mapped());
-  }
-  for (SeriesReading& reading : readings_.values) reading.since = absl::InfiniteFuture();
-  return std::move(readings_);
+  return readings;
 }
 
 PollResult PollOfGpus(PerMeasure<SeriesReading> readings) {

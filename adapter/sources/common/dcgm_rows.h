@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "sources/common/dcgm_device.h"
 #include "sources/common/source.h"
 
 namespace usage_adapter {
@@ -39,12 +40,40 @@ struct PerMeasure {
 bool WantsGpus(const PollContext& context);
 PollResult PollOfGpus(PerMeasure<SeriesReading> readings);
 
-enum class DcgmField { kGpuUtil, kEngineActive, kUsed, kFree, kReserved, kTotal };
+// Each figure has its name up to exporter 4.8, and then that from 4.9. Duty cycles come first.
+enum class DcgmField {
+  kGpuUtil,
+  kUtilRatio,
+  kEngineActive,
+  kEngineRatio,
+  kUsed,
+  kUsedBytes,
+  kTotal,
+  kTotalBytes,
+  kFree,
+  kFreeBytes,
+  kReserved,
+  kReservedBytes
+};
+
+inline bool IsOfMemory(DcgmField field) { return field >= DcgmField::kUsed; }
 
 // In the order of DcgmField.
 inline constexpr auto kDcgmNames = std::to_array<std::string_view>(
-    {"DCGM_FI_DEV_GPU_UTIL", "DCGM_FI_PROF_GR_ENGINE_ACTIVE", "DCGM_FI_DEV_FB_USED",
-     "DCGM_FI_DEV_FB_FREE", "DCGM_FI_DEV_FB_RESERVED", "DCGM_FI_DEV_FB_TOTAL"});
+    {"DCGM_FI_DEV_GPU_UTIL", "DCGM_FI_DEV_GPU_UTIL_RATIO", "DCGM_FI_PROF_GR_ENGINE_ACTIVE",
+     "DCGM_FI_PROF_GR_ENGINE_UTIL_RATIO", "DCGM_FI_DEV_FB_USED", "DCGM_FI_DEV_FB_USED_BYTES",
+     "DCGM_FI_DEV_FB_TOTAL", "DCGM_FI_DEV_FB_CAPACITY_BYTES", "DCGM_FI_DEV_FB_FREE",
+     "DCGM_FI_DEV_FB_FREE_BYTES", "DCGM_FI_DEV_FB_RESERVED", "DCGM_FI_DEV_FB_RESERVED_BYTES"});
+
+// The exporters whose GPU_UTIL_RATIO has shown itself to be a whole percentage, as DCGM 4.6's is. A
+// source keeps this between polls, since an idle one's 0 and 1 would fit either scale.
+using PercentExporters = std::set<std::string, std::less<>>;
+
+// What a source knows of a row better than its labels do. Each may be empty.
+struct RowOrigin {
+  std::string_view node{};
+  std::string_view exporter{};
+};
 
 // Ignores case. Nothing for a metric that no measure is made from.
 std::optional<DcgmField> FindDcgmField(std::string_view name);
@@ -59,50 +88,30 @@ class DcgmRows {
   // `max_series` is for each field.
   explicit DcgmRows(int64_t max_series) : max_series_(max_series) {}
 
-  // `node` is the node's name, if that is known better than the labels say.
   absl::Status Add(DcgmField field, const SeriesLabels& labels, std::span<const Point> points,
-                   std::string_view node = "");
+                   RowOrigin origin = {});
 
-  bool empty() const { return devices_.empty(); }
+  int64_t CountOf(DcgmField field) const { return series_.at(static_cast<size_t>(field)); }
   // An error once there have been too many series, after which the rows are incomplete.
   const absl::Status& status() const { return status_; }
 
   // Each reading only adds to earlier ones.
-  PerMeasure<SeriesReading> Finish() &&;
+  PerMeasure<SeriesReading> Finish(PercentExporters* remembered = nullptr) &&;
 
  private:
-  // Empty for the device's own row.
-  struct Owner {
-    std::string namespace_name;
-    std::string pod;
-    std::string container;
-
-    auto operator<=>(const Owner&) const = default;
-  };
-
-  // By field. An impossible value is kept as NaN, since its row still shows how the GPU is shared.
-  using Fields = std::array<std::vector<Point>, kDcgmNames.size()>;
-
-  struct Device {
-    Series labels;
-    std::map<Owner, Fields> rows;
-    // The last such values, as they came.
-    double impossible_duty = 0;
-    double impossible_memory = 0;
-  };
-
-  Owner OwnerOf(const SeriesLabels& labels);
-  void DisownExporters(Device& device) const;
-  void FinishDevice(Device& device);
+  DcgmOwner OwnerOf(const SeriesLabels& labels);
+  void DisownExporters(DcgmDevice& device) const;
+  void LearnScales(PercentExporters& percent) const;
 
   const int64_t max_series_;
   absl::Status status_;
   std::array<int64_t, kDcgmNames.size()> series_{};
-  // By Series::gpu.
-  std::unordered_map<std::string, Device> devices_;
+  // By Series::gpu, in lower case.
+  std::unordered_map<std::string, DcgmDevice> devices_;
+  // The exporters whose ratios are surely from 0 to 1.
+  std::set<std::string, std::less<>> ratio_exporters_;
   // Pods that Prometheus has labelled as the target of a scrape.
   std::set<std::pair<std::string, std::string>> exporters_;
-  PerMeasure<SeriesReading> readings_;
 };
 
 }  // namespace usage_adapter

@@ -1,5 +1,8 @@
 #include "sources/common/http_options.h"
 
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 
 #include "os/system.h"
@@ -24,6 +27,7 @@ TlsFiles TlsFiles::Read(ConfigSection section) {
   section.ReadPath("caFile", files.ca_file);
   section.ReadPath("certFile", files.certificate_file);
   section.ReadPath("keyFile", files.key_file);
+  section.Read("serverName", files.server_name);
   if (files.certificate_file.empty() != files.key_file.empty()) {
     section.Refuse(files.key_file.empty() ? "certFile" : "keyFile",
                    "certFile and keyFile must be given together");
@@ -32,7 +36,7 @@ TlsFiles TlsFiles::Read(ConfigSection section) {
 }
 
 absl::StatusOr<ClientTls> TlsFiles::Load() const {
-  ClientTls tls;
+  ClientTls tls{.server_name = server_name};
   ASSIGN_OR_RETURN(tls.ca, LoadPem(ca_file, ReadCertificates));
   ASSIGN_OR_RETURN(tls.certificate, LoadPem(certificate_file, ReadCertificates));
   ASSIGN_OR_RETURN(tls.key, LoadPem(key_file, ReadPrivateKey));
@@ -77,6 +81,42 @@ absl::Status HttpAuth::Apply(HttpCall& call) const {
     call.headers.push_back("Authorization: Basic " + absl::Base64Escape(username + ":" + password));
   }
   return absl::OkStatus();
+}
+
+HttpOptions HttpOptions::Read(ConfigSection& section, ConfigSection auth) {
+  HttpOptions options{TlsFiles::Read(section.Section("tls")), HttpAuth::Read(auth)};
+  if (!options.auth.username.empty() && options.auth.password_file.empty())
+    auth.Refuse("username", "needs a passwordFile");
+  std::map<std::string, std::string> headers;
+  section.Read("headers", headers);
+  const auto in_name = [](unsigned char c) {
+    return absl::ascii_isalnum(c) || c == '-' || c == '_';
+  };
+  for (const auto& [name, value] : headers) {
+    if (name.empty() || !std::ranges::all_of(name, in_name) || Trim(value).empty() ||
+        value.find_first_of("\r\n") != std::string::npos) {
+      section.Refuse(
+          "headers",
+          fmt::format("\"{}\" needs a value of one line, and a name of letters, digits and dashes",
+                      Excerpt(name)));
+    } else if (EqualsIgnoringCase(name, "Authorization") && section.Has("auth")) {
+      section.Refuse("headers", "give Authorization or auth, not both");
+    }
+    options.headers.push_back(fmt::format("{}: {}", name, value));
+  }
+  return options;
+}
+
+absl::StatusOr<HttpCall> HttpOptions::CallTo(std::string url, const ClientTls& loaded,
+                                             absl::Duration timeout, int64_t reply_bytes) const {
+  HttpCall call{.url = std::move(url),
+                .headers = headers,
+                .timeout = timeout,
+                .max_reply_bytes = static_cast<size_t>(reply_bytes),
+                .limit_name = "limits.replyBytes",
+                .tls = loaded};
+  RETURN_IF_ERROR(auth.Apply(call));
+  return call;
 }
 
 }  // namespace usage_adapter

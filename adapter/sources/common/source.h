@@ -3,7 +3,8 @@
 // fetches and decodes when it is polled, and returns a reading for each metric. Intervals, ageing,
 // impossible values, logs and the history are not its concern.
 //
-// The other headers here hold what several types share: HTTP options, and DCGM's rows.
+// The other headers here hold what several types share: HTTP options and credentials, finding and
+// scraping servers, Prometheus's text format, DCGM's rows, and the placing of users' series.
 
 #pragma once
 
@@ -35,6 +36,9 @@ struct PollContext {
   // Both are null where there is no cluster.
   std::shared_ptr<const ClusterView> cluster{};
   KubeApi* api = nullptr;
+  // A namespace's pods that a selector matches, even where `cluster` does not have that namespace.
+  // It is empty where there is no cluster.
+  std::function<absl::StatusOr<std::vector<Pod>>(const std::string&, const Selector&)> find_pods{};
   // The metrics to read, or nothing for all. A poll may read others too, if they come with them.
   std::optional<std::set<std::string_view>> wanted{};
   std::stop_token stop{};
@@ -84,6 +88,8 @@ struct SourceTiming {
   absl::Duration timeout{};
   // A type that has no default gets four intervals.
   absl::Duration max_age{};
+  // As in SourceSnapshot.
+  bool follows_pace = false;
 };
 
 struct SourceLimits {
@@ -104,6 +110,8 @@ struct ConfiguredSource {
   std::vector<std::string> metrics{};
   SourceTiming timing{};
   std::unique_ptr<Source> source{};
+  // Each series that it reads is billed, so `serve` polls only for the metrics that are wanted.
+  bool billed = false;
   // The key under which a user's metric gives this source its query; empty if it takes none.
   std::string query_key{};
   // The files that `report shares` reads, if its type keeps shares.

@@ -12,6 +12,7 @@ SourceSnapshot Unpolled(const ConfiguredSource& source) {
   SourceSnapshot snapshot{.name = source.name,
                           .interval = source.timing.interval,
                           .max_age = source.timing.max_age,
+                          .follows_pace = source.timing.follows_pace,
                           .if_stale = source.type->if_stale};
   for (const std::string& metric : source.metrics) snapshot.feeds.push_back({metric});
   return snapshot;
@@ -40,13 +41,32 @@ void Poller::Start(std::function<PollContext()> make_context, Listener listener)
           });
           if (!stop.stop_requested()) log.Record(outcome);
           ReturnFreedMemory();
-        } while (SleepFor(NextWait(), stop));
+        } while (Rest(stop));
       });
+}
+
+void Poller::Wake() {
+  MutexLock lock(mutex_);
+  woken_ = true;
+  waking_.notify_one();
+}
+
+bool Poller::Rest(const std::stop_token& stop) {
+  MutexLock lock(mutex_);
+  const auto is_woken = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return woken_ && quota_failures_ == 0;
+  };
+  waking_.wait_for(lock, stop, absl::ToChronoNanoseconds(NextWait()), is_woken);
+  woken_ = false;
+  return !stop.stop_requested();
 }
 
 absl::Status Poller::PollOnce(const PollContext& context) {
   const Moment began = clock_.Read();
   last_began_ = began.instant;
+  const bool wants_any =
+      !context.wanted ||
+      std::ranges::any_of(source_.metrics, std::bind_front(&PollContext::Wants, &context));
   absl::StatusOr<PollResult> result = CatchAll([&] { return source_.source->Poll(context); });
   const Moment now = clock_.Read();
   if (now.WasSetSince(began)) {
@@ -57,9 +77,10 @@ absl::Status Poller::PollOnce(const PollContext& context) {
   SourceSnapshot next = snapshot_.Get()->Updated(std::move(result), now, longest_window_);
 
   absl::Status outcome;
-  bool all_failed = true;
+  bool all_failed = wants_any;
   int64_t dropped = 0;
-  for (const Feed& feed : next.feeds) {
+  for (Feed& feed : next.feeds) {
+    if (!context.Wants(feed.metric)) feed = Feed::Resting(feed.metric);
     // A figure that the source does not publish is no failure.
     if (!context.Wants(feed.metric) || absl::IsNotFound(feed.status)) continue;
     if (absl::IsResourceExhausted(feed.status)) outcome = feed.status;

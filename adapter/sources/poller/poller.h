@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include <condition_variable>
 #include <functional>
 #include <thread>
 
@@ -31,13 +32,19 @@ class Poller {
   absl::Status Restore(const std::string& checkpoint) {
     return CatchAll([&] { return source_.source->Restore(checkpoint); });
   }
+  // Has the next poll begin now, unless the source is out of quota. Any thread may call it.
+  void Wake();
   // How long to wait after the poll just made.
   absl::Duration NextWait() const;
 
+  bool billed() const { return source_.billed; }
   // Any thread may read it.
   const Published<SourceSnapshot>& snapshot() const { return snapshot_; }
 
  private:
+  // False if it is to stop.
+  bool Rest(const std::stop_token& stop);
+
   const Clock& clock_;
   const ConfiguredSource source_;
   const absl::Duration longest_window_;
@@ -47,6 +54,9 @@ class Poller {
   int failures_ = 0;
   int quota_failures_ = 0;
   Published<SourceSnapshot> snapshot_;
+  Mutex mutex_;
+  std::condition_variable_any waking_;
+  bool woken_ ABSL_GUARDED_BY(mutex_) = false;
   std::jthread thread_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <absl/strings/ascii.h>
 
-#include "google/auth/token_source.h"
 #include "sources/common/dcgm_rows.h"
 #include "sources/common/http_options.h"
 #include "sources/prometheus/prometheus_source.h"
@@ -37,35 +36,28 @@ std::map<std::string, std::string> ReadMatchLabels(ConfigSection& section) {
   return labels;
 }
 
-void ReadCredentials(ConfigSection auth, PrometheusOptions& options) {
-  options.auth = HttpAuth::Read(auth);
-  auth.ReadPath("credentialsFile", options.credentials_file);
-  options.google_auth = !options.credentials_file.empty();
-  auth.Read("google", options.google_auth);
-  if (!options.auth.username.empty() && options.auth.password_file.empty()) {
-    auth.Refuse("username", "needs a passwordFile");
-  }
-  if (!options.google_auth) {
-    auth.RefuseAny({"credentialsFile"}, "has no effect with google: false; remove one");
-    return;
-  }
-  auth.RefuseAny({"bearerTokenFile", "username", "kerberos"}, "give this or google, not both");
-  if (options.credentials_file.empty()) options.credentials_file = FindDefaultCredentialsFile();
-}
-
 void ConfigurePrometheus(ConfigSection& section, const SourceLimits& limits, const Clock& clock,
                          ConfiguredSource& configured) {
+  const ConfigSection auth = section.Section("auth");
   PrometheusOptions options{.url = ReadServerUrl(section),
                             .match_labels = ReadMatchLabels(section),
-                            .tls = TlsFiles::Read(section.Section("tls")),
-                            .timing = {.interval = absl::Seconds(15), .timeout = absl::Seconds(10)},
+                            .http = HttpOptions::Read(section, auth),
+                            .timing = {.interval = absl::Seconds(15),
+                                       .timeout = absl::Seconds(10),
+                                       .follows_pace = !section.Has("maxAge")},
                             .limits = limits};
   options.timing.Read(section);
   section.Read("dcgm", options.dcgm);
-  ReadCredentials(section.Section("auth"), options);
+  section.Read("params", options.params);
+  if (options.params.contains("query") || options.params.contains("time"))
+    section.Refuse("params", "the adapter sets query and time itself");
+  std::unique_ptr<CloudCredentials> credentials =
+      CloudCredentials::Read(auth, clock, options.timing.timeout);
   if (!options.dcgm) configured.metrics.clear();
   configured.timing = options.timing;
-  configured.source = std::make_unique<PrometheusSource>(clock, options);
+  // Google bills each series that it returns.
+  configured.billed = credentials != nullptr && !auth.Has("sigv4") && !auth.Has("azure");
+  configured.source = std::make_unique<PrometheusSource>(options, std::move(credentials));
   configured.query_key = "query";
 }
 

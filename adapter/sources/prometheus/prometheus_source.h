@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "google/auth/token_source.h"
+#include "sources/common/credentials.h"
 #include "sources/common/dcgm_rows.h"
 #include "sources/common/http_options.h"
 #include "sources/common/source.h"
@@ -19,11 +19,9 @@ struct PrometheusOptions {
   std::string url{};
   std::map<std::string, std::string> match_labels{};
   bool dcgm = true;
-  TlsFiles tls{};
-  HttpAuth auth{};
-  bool google_auth = false;
-  // With none, Google's tokens come from the metadata server.
-  std::string credentials_file{};
+  // They go in the URL of each query.
+  std::map<std::string, std::string> params{};
+  HttpOptions http{};
   SourceTiming timing{};
   SourceLimits limits{};
 };
@@ -31,7 +29,9 @@ struct PrometheusOptions {
 // Reads DCGM's series and the user's queries from Prometheus, or a service with its query API.
 class PrometheusSource final : public Source {
  public:
-  PrometheusSource(const Clock& clock, PrometheusOptions options);
+  // `credentials` may be null.
+  PrometheusSource(PrometheusOptions options, std::unique_ptr<CloudCredentials> credentials)
+      : options_(std::move(options)), credentials_(std::move(credentials)) {}
 
   absl::Status AddMetric(const UserMetric& metric) override {
     metrics_.push_back(metric);
@@ -40,7 +40,7 @@ class PrometheusSource final : public Source {
   absl::StatusOr<PollResult> Poll(const PollContext& context) override;
 
  private:
-  absl::StatusOr<PerMeasure<SeriesReading>> ReadGpus(const std::stop_token& stop);
+  absl::StatusOr<PerMeasure<SeriesReading>> ReadGpus(const PollContext& context);
   absl::StatusOr<SeriesReading> ReadMetric(const UserMetric& metric, const std::stop_token& stop);
   // `time` is absent for the server's present.
   absl::Status Query(const std::string& query, std::optional<absl::Time> time,
@@ -48,11 +48,13 @@ class PrometheusSource final : public Source {
   absl::StatusOr<HttpReply> Send(const std::string& url, const std::stop_token& stop);
 
   const PrometheusOptions options_;
+  const std::unique_ptr<CloudCredentials> credentials_;
   std::vector<UserMetric> metrics_;
   HttpClient http_;
-  MetadataServer metadata_;
-  TokenSource tokens_;
-  bool window_filled_ = false;
+  PercentExporters percent_exporters_;
+  // Whether the last poll that could read them did read duty cycles, and memory.
+  bool has_duty_ = false;
+  bool has_memory_ = false;
   // Set once this poll's other queries would only fail the same way.
   absl::Status unreachable_;
 };

@@ -7,21 +7,17 @@
 namespace usage_adapter {
 namespace {
 
-absl::StatusOr<Point> DecodeSample(Json sample) {
-  const std::vector<Json> pair = sample.Items();
-  const std::optional<double> seconds = pair.size() == 2 ? pair[0].Number() : std::nullopt;
-  if (!seconds) return BadRequest("a result has no [time, value]; histograms are not supported");
-  return Point{PrometheusTime(*seconds), pair[1].Number().value_or(NAN)};
-}
-
-absl::StatusOr<Series> DecodeResult(Json result) {
+Series DecodeResult(Json result) {
   Series series;
   for (const auto& [key, value] : result["metric"].Members()) {
     if (key != "__name__") series.labels.emplace_back(key, value.String());
   }
   for (const Json sample :
        result["values"].Exists() ? result["values"].Items() : std::vector{result["value"]}) {
-    ASSIGN_OR_RETURN(series.points.emplace_back(), DecodeSample(sample));
+    const std::vector<Json> pair = sample.Items();
+    const std::optional<double> seconds = pair.size() == 2 ? pair[0].Number() : std::nullopt;
+    if (seconds)
+      series.points.push_back({PrometheusTime(*seconds), pair[1].Number().value_or(NAN)});
   }
   return series;
 }
@@ -33,33 +29,34 @@ absl::Time PrometheusTime(double seconds) {
   return absl::UnixEpoch() + absl::Milliseconds(1) * std::round(seconds * 1000);
 }
 
-absl::Status ReadQueryReply(std::string_view body, const SourceLimits& limits,
+absl::Status ReadQueryReply(std::string_view body, int64_t max_nesting,
                             const SeriesHandler& on_series) {
   JsonFields keep;
   for (const char* field : {"status", "error", "warnings", "isPartial", "data.resultType",
                             "data.result.metric", "data.result.value", "data.result.values"}) {
     keep.Add(field);
   }
-  int64_t count = 0;
-  const auto on_result = [&](Json result) -> absl::Status {
-    if (++count > limits.series) {
-      return BadRequest("the query has more than {} series (limits.series)", limits.series);
-    }
-    ASSIGN_OR_RETURN(Series series, DecodeResult(result));
-    return series.points.empty() ? absl::OkStatus() : on_series(std::move(series));
+  const auto on_result = [&](Json result) {
+    const bool is_empty_range = result["values"].Exists() && result["values"].Items().empty();
+    return is_empty_range ? absl::OkStatus() : on_series(DecodeResult(result));
   };
   ASSIGN_OR_RETURN(const JsonDocument reply,
-                   JsonDocument::Parse(body, keep, limits.nesting, {3, on_result}));
+                   JsonDocument::Parse(body, keep, max_nesting, {3, on_result}));
 
   if (reply["status"].String() != "success") {
     // Google's front end words its errors in its own way.
     const std::string error = reply["error"].String() + reply["error"]["message"].String();
-    return BadRequest("{}", error.empty() ? "it is not a reply to a query" : Excerpt(error));
+    if (error.empty()) return BadRequest("it is not a reply to a query");
+    return WithWordsForLog(
+        Unavailable("the query failed, in words that only the adapter's log has"), Excerpt(error));
   }
   // Thanos, Mimir and VictoriaMetrics answer so while part of their data is out of reach.
   for (const std::string& warning : reply["warnings"].Strings()) {
     if (!warning.starts_with("PromQL ")) {
-      return Unavailable("the results may be incomplete ({})", Excerpt(warning));
+      return WithWordsForLog(
+          Unavailable(
+              "the results may be incomplete, for a reason that only the adapter's log has"),
+          Excerpt(warning));
     }
   }
   if (reply["isPartial"].IsTrue()) return Unavailable("the results are incomplete");
@@ -72,7 +69,7 @@ absl::Status ReadQueryReply(std::string_view body, const SourceLimits& limits,
 absl::StatusOr<bool> ClusterGuard::Admits(const SeriesLabels& labels) {
   for (const auto& [key, wanted] : match_) {
     const std::string_view value = FirstLabel(labels, {key});
-    if (!value.empty() && value != wanted) return false;
+    if (!value.empty() && !EqualsIgnoringCase(value, wanted)) return false;
   }
   // Outside Managed Prometheus, a location may be a rack and a project a team.
   const bool managed =
@@ -81,7 +78,7 @@ absl::StatusOr<bool> ClusterGuard::Admits(const SeriesLabels& labels) {
     const std::string_view value = FirstLabel(labels, {key});
     if (value.empty() || (key != "cluster" && !managed)) continue;
     const std::string& first = seen_.emplace(key, value).first->second;
-    if (first == value) continue;
+    if (EqualsIgnoringCase(first, value)) continue;
     return BadRequest(
         "it holds several clusters ({0} is {1} and {2}); set the source's matchLabels, as in "
         "{{{0}: {1}}}",

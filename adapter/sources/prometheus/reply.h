@@ -10,12 +10,14 @@ namespace usage_adapter {
 
 absl::Time PrometheusTime(double seconds);
 
-// Takes one series, which has only `labels`, sorted and without the name, and `points`.
+// Takes one series, which has only `labels`, sorted and without the name, and `points`. A histogram
+// has none.
 using SeriesHandler = std::function<absl::Status(Series)>;
 
 // Reads the body of a reply from /api/v1/query, whatever its HTTP status. A value that is not a
-// finite number becomes NaN. After an error, the series seen are incomplete. No I/O.
-absl::Status ReadQueryReply(std::string_view body, const SourceLimits& limits,
+// finite number becomes NaN. After an error, the series seen are incomplete. The server's own words
+// are only for the log. No I/O.
+absl::Status ReadQueryReply(std::string_view body, int64_t max_nesting,
                             const SeriesHandler& on_series);
 
 // Keeps series of other clusters out of one query's results.

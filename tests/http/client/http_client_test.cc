@@ -1,5 +1,9 @@
 #include "http/client/http_client.h"
 
+#include <atomic>
+
+#include <absl/strings/escaping.h>
+
 #include "support/loopback.h"
 #include "support/matchers.h"
 
@@ -46,6 +50,22 @@ TEST(UrlTest, OnlyLoopbackIsLoopback) {
   }
   for (const char* host : {"0.0.0.0", "::", "128.0.0.1", "127.0.0.1.example.com", ""}) {
     EXPECT_FALSE(IsLoopback(host)) << host;
+  }
+}
+
+TEST(HttpClientTest, AGzipStreamThatIsCutIsAnErrorThoughItsLengthIsRight) {
+  // This is twenty lines of "up 1".
+  const std::string whole =
+      absl::HexStringToBytes("1f8b08000000000002032b2d5030e42aa52d0100908a697164000000");
+  std::atomic<size_t> cut = 0;
+  const auto server = StartServer(Replying([&](const HttpRequest&) {
+    return HttpResponse{.body = whole.substr(0, whole.size() - cut),
+                        .headers = {{"Content-Encoding", "gzip"}}};
+  }));
+  EXPECT_EQ(HttpClient().Send({.url = server->Url()}).value().body.size(), 100);
+  for (const size_t bytes : {1, 8, 12}) {
+    cut = bytes;
+    EXPECT_TRUE(Fails(HttpClient().Send({.url = server->Url()}), Unavailable, "cut"));
   }
 }
 

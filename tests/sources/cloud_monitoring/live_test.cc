@@ -21,6 +21,7 @@ class FakeMonitoring final : public api::MetricService::Service {
     for (const auto& [word, code] : failures) {
       if (request->filter().find(word) != std::string::npos) return {code, "Google's reason"};
     }
+    if (!request->page_token().empty() && refusals-- > 0) return {grpc::RESOURCE_EXHAUSTED, ""};
     if (request->page_token().empty()) response->set_next_page_token("2");
     api::TimeSeries& series = *response->add_time_series();
     series.mutable_metric()->set_type(std::string(page_bytes, 'x'));
@@ -30,6 +31,8 @@ class FakeMonitoring final : public api::MetricService::Service {
 
   size_t page_bytes = 10;
   bool has_points = false;
+  // How often a second page is refused for quota.
+  int refusals = 0;
   std::map<std::string, grpc::StatusCode> failures;
   std::vector<api::ListTimeSeriesRequest> requests;
 };
@@ -120,9 +123,10 @@ TEST_F(LiveSourceTest, ManagedDcgmThatIsAbsentIsNoFailureAndThatFailsCostsOnlyIt
   options.dcgm = true;
   service.failures = {{"DCGM", grpc::NOT_FOUND}};
   EXPECT_TRUE(IsOk(ReadingOf(Poll(), Measure::kDutyCycle)->partial_failure));
-  EXPECT_EQ(service.requests.size(), 8 + 2);
+  EXPECT_EQ(service.requests.size(), 8 + 4);
 
   service.failures = {{"DCGM", grpc::RESOURCE_EXHAUSTED}};
+  connection.timeout = absl::Seconds(2);
   const SeriesReading reading = ReadingOf(Poll(), Measure::kDutyCycle).value();
   EXPECT_TRUE(Fails(reading.partial_failure, TooManyRequests, "managed DCGM"));
   EXPECT_EQ(reading.since, absl::InfiniteFuture());
@@ -159,6 +163,21 @@ TEST_F(LiveSourceTest, GpusAreNotAskedForUnlessWanted) {
   EXPECT_THAT(Source().Poll({.wanted = std::set<std::string_view>{"custom_depth"}})->readings,
               IsEmpty());
   EXPECT_THAT(service.requests, IsEmpty());
+}
+
+TEST_F(LiveSourceTest, APageThatIsRefusedForQuotaIsAskedForAgain) {
+  service.refusals = 1;
+  EXPECT_TRUE(IsOk(ReadingOf(Poll(), Measure::kNodeDutyCycle)));
+  EXPECT_EQ(service.requests.at(2).page_token(), "2");
+  EXPECT_EQ(service.requests.size(), 8 + 1);
+}
+
+TEST_F(LiveSourceTest, MemoryIsNotPaidForWhileOnlyTheDutyCycleIsWanted) {
+  options.dcgm = true;
+  ASSERT_TRUE(
+      IsOk(ReadingOf(Source().Poll({.wanted = std::set<std::string_view>{"gpu_duty_cycle"}}))));
+  for (const api::ListTimeSeriesRequest& request : service.requests)
+    EXPECT_THAT(request.filter(), AllOf(Not(HasSubstr("memory")), Not(HasSubstr("_FB_"))));
 }
 
 }  // namespace

@@ -131,5 +131,20 @@ TEST_F(ReplayTest, LimitsJustBelowAndAbove) {
   }
 }
 
+TEST_F(ReplayTest, OfGkesFigureAndDcgmsTheFresherCounts) {
+  const std::string reply = Reply({{.minute = 3}});
+  for (const auto& [minute, expected] : {std::pair(5, 81), {1, 34}}) {
+    const std::string dcgms = fmt::format(
+        R"(, {{"metric": {{"type": "prometheus.googleapis.com/DCGM_FI_DEV_GPU_UTIL/gauge", "labels": {{"UUID": "a", "pod": "web"}}}},
+              "resource": {{"type": "prometheus_target", "labels": {{"project_id": "p", "location": "l", "cluster": "prod", "namespace": "ml"}}}},
+              "metricKind": "GAUGE",
+              "points": [{{"interval": {{"endTime": "2020-01-01T00:0{}:00Z"}}, "value": {{"doubleValue": 81}}}}]}})",
+        minute);
+    const SeriesReading reading = Read(std::string(reply).insert(reply.size() - 2, dcgms)).value();
+    ASSERT_EQ(reading.series.size(), 1);
+    EXPECT_EQ(reading.series[0].points.at(0).value, expected);
+  }
+}
+
 }  // namespace
 }  // namespace usage_adapter

@@ -20,8 +20,8 @@ class DcgmRowsTest : public testing::Test {
   static SeriesLabels OfPod(const std::string& pod) { return {{"namespace", "ml"}, {"pod", pod}}; }
 
   // By "POD@GPU", with a star for a pod's own share.
-  std::map<std::string, double> Values(Measure measure) const {
-    const PerMeasure<SeriesReading> readings = DcgmRows(rows).Finish();
+  std::map<std::string, double> Values(Measure measure) {
+    const PerMeasure<SeriesReading> readings = DcgmRows(rows).Finish(&remembered);
     std::map<std::string, double> values;
     for (const Series& series : readings[measure].series) {
       values[series.pod.str() + (series.own_share ? "*@" : "@") + series.gpu.str()] =
@@ -30,7 +30,12 @@ class DcgmRowsTest : public testing::Test {
     return values;
   }
 
+  static SeriesLabels On(const std::string& exporter, const std::string& gpu) {
+    return {{"instance", exporter}, {"UUID", gpu}};
+  }
+
   DcgmRows rows{3};
+  PercentExporters remembered;
 };
 
 TEST_F(DcgmRowsTest, TheNameGivesTheScale) {
@@ -94,8 +99,83 @@ TEST_F(DcgmRowsTest, TheNameSaysWhatAPointCovers) {
   };
   Add(kEngineActive, 0.5, OfPod("a"));
   EXPECT_EQ(sampling(), Series::Sampling::kLateMean);
-  Add(kGpuUtil, 100, OfPod("a"));
+  Add(kGpuUtil, 90, OfPod("a"));
   EXPECT_EQ(sampling(), Series::Sampling::kSnapshot);
+}
+
+TEST_F(DcgmRowsTest, ExportersOfEveryVersionAndScaleAgree) {
+  Add(kGpuUtil, 62, On("old", "GPU-a"));
+  Add(kUtilRatio, 0.62, On("new", "GPU-b"));
+  Add(kUtilRatio, 62, On("new-with-old-library", "GPU-c"));
+  Add(kEngineRatio, 0.62, On("profiling", "GPU-d"));
+  EXPECT_THAT(Values(Measure::kNodeDutyCycle),
+              AllOf(testing::SizeIs(4), Each(Pair(testing::_, 62))));
+}
+
+TEST_F(DcgmRowsTest, OneIsReadOnTheScaleThatItsExporterHasShown) {
+  Add(kUtilRatio, 1, On("percent", "GPU-a"));
+  Add(kUtilRatio, 40, On("percent", "GPU-b"));
+  Add(kUtilRatio, 1, On("ratio", "GPU-c"));
+  EXPECT_THAT(Values(Measure::kNodeDutyCycle),
+              ElementsAre(Pair("@GPU-a", 1), Pair("@GPU-b", 40), Pair("@GPU-c", 100)));
+
+  DcgmRows later(3);
+  const Point idle{absl::UnixEpoch(), 1};
+  ASSERT_TRUE(IsOk(later.Add(kUtilRatio, On("percent", "GPU-a"), {&idle, 1})));
+  EXPECT_THAT(std::move(later).Finish(&remembered)[Measure::kNodeDutyCycle].series.at(0).points,
+              ElementsAre(idle));
+}
+
+TEST_F(DcgmRowsTest, MemoryInBytesMayPassTheSmallSentinels) {
+  Add(kUsedBytes, 6 * 0x1p30, OfPod("a"));
+  Add(kTotalBytes, 24 * 0x1p30, OfPod("a"));
+  EXPECT_THAT(Values(Measure::kMemoryUsage), ElementsAre(Pair("a@GPU-1", 25)));
+}
+
+TEST_F(DcgmRowsTest, SharesThatAreAllZeroOnABusyGpuGiveWayToTheDevicesFigure) {
+  for (const char* pod : {"a", "b"}) {
+    Add(kGpuUtil, 0, OfPod(pod));
+    Add(kUsed, 0, OfPod(pod));
+  }
+  Add(kGpuUtil, 88);
+  Add(kUsed, 600);
+  Add(kTotal, 1000);
+  EXPECT_THAT(Values(Measure::kDutyCycle), ElementsAre(Pair("a@GPU-1", 88), Pair("b@GPU-1", 88)));
+  EXPECT_THAT(Values(Measure::kMemoryUsage), ElementsAre(Pair("a@GPU-1", 60), Pair("b@GPU-1", 60)));
+}
+
+TEST_F(DcgmRowsTest, AShareOfZeroIsBelievedWhereOneOfMemoryShowsThatSharesWork) {
+  Add(kGpuUtil, 0, OfPod("a"));
+  Add(kUsed, 500, OfPod("a"));
+  Add(kGpuUtil, 88);
+  Add(kUsed, 600);
+  EXPECT_THAT(Values(Measure::kDutyCycle), ElementsAre(Pair("a*@GPU-1", 0)));
+}
+
+TEST_F(DcgmRowsTest, OnlyAShareMayPassOneHundredAndIsThenCapped) {
+  Add(kGpuUtil, 130, OfPod("a"));
+  EXPECT_THAT(Values(Measure::kDutyCycle), IsEmpty());
+  Add(kGpuUtil, 99);
+  EXPECT_THAT(Values(Measure::kDutyCycle), ElementsAre(Pair("a*@GPU-1", 100)));
+}
+
+TEST_F(DcgmRowsTest, AnInstantsZeroOrHundredGivesWayToTheMeanUnlessThatIsStuck) {
+  for (const auto& [gpu, instant, mean] :
+       {std::tuple("GPU-a", 0, 0.55), {"GPU-b", 100, 0.3}, {"GPU-c", 100, 0}}) {
+    Add(kGpuUtil, instant, On("one", gpu));
+    Add(kEngineActive, mean, On("one", gpu));
+  }
+  EXPECT_THAT(
+      Values(Measure::kNodeDutyCycle),
+      ElementsAre(Pair("@GPU-a", testing::DoubleEq(55)), Pair("@GPU-b", 30), Pair("@GPU-c", 100)));
+}
+
+TEST_F(DcgmRowsTest, LabelsMatchInAnyCase) {
+  Add(kGpuUtil, 20, {{"uuid", "gpu-a"}, {"hostname", "n"}, {"gpu", "0"}});
+  Add(kEngineActive, 0.5, {{"uuid", "gpu-b"}, {"gpu_i_id", "1"}, {"gpu_i_profile", "2g.10gb"}});
+  Add(kEngineActive, 0.25, {{"uuid", "gpu-b"}, {"gpu_i_id", "2"}, {"gpu_i_profile", "1g.5gb"}});
+  EXPECT_THAT(Values(Measure::kNodeDutyCycle),
+              ElementsAre(Pair("@GPU-a", 20), Pair("@GPU-b/1", 50), Pair("@GPU-b/2", 25)));
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace {
 
 absl::StatusOr<std::vector<Series>> ResultsOf(const std::string& members) {
   std::vector<Series> results;
-  RETURN_IF_ERROR(ReadQueryReply("{" + members + "}", {.series = 2}, [&](Series series) {
+  RETURN_IF_ERROR(ReadQueryReply("{" + members + "}", SourceLimits().nesting, [&](Series series) {
     results.push_back(std::move(series));
     return absl::OkStatus();
   }));
@@ -33,17 +33,23 @@ TEST(PrometheusReplyTest, SamplesKeepTheirOwnTimes) {
 
 TEST(PrometheusReplyTest, PartOfTheDataIsAnError) {
   EXPECT_TRUE(Fails(ResultsOf(Success("") + R"(, "warnings": ["store eu is down"])"), Unavailable,
-                    "store eu is down"));
+                    "may be incomplete"));
   EXPECT_TRUE(Fails(ResultsOf(Success("") + R"(, "isPartial": true)"), Unavailable, "incomplete"));
   EXPECT_TRUE(IsOk(ResultsOf(Success("") + R"(, "warnings": ["PromQL info: not a counter"])")));
 }
 
-TEST(PrometheusReplyTest, ErrorsSayWhatToMend) {
-  EXPECT_TRUE(Fails(ResultsOf(R"("status": "error", "error": "1:5: parse error")"), BadRequest,
-                    "1:5: parse error"));
+TEST(PrometheusReplyTest, TheServersWordsGoOnlyToTheLog) {
+  for (const std::string& members :
+       {std::string(R"("status": "error", "error": "duplicate {namespace=secret}")"),
+        Success("") + R"(, "warnings": ["dropped {namespace=secret}"])"}) {
+    const absl::Status error = WithContext("source prom", ResultsOf(members).status());
+    EXPECT_THAT(std::string(MessageOf(error)), AllOf(HasSubstr("log"), Not(HasSubstr("secret"))));
+    EXPECT_THAT(MessageForLog(error), HasSubstr("namespace=secret"));
+  }
+}
+
+TEST(PrometheusReplyTest, AScalarIsToldHowToBecomeASeries) {
   EXPECT_TRUE(Fails(ResultsOf(Success(R"(10, "3")", "scalar")), BadRequest, "vector()"));
-  EXPECT_TRUE(Fails(ResultsOf(Success(R"({"values": []}, {"values": []}, {"values": []})")),
-                    BadRequest, "limits.series"));
 }
 
 TEST(ClusterGuardTest, SeveralClustersAreAnErrorUnlessOneIsChosen) {

@@ -1,4 +1,4 @@
-#include "sources/dcgm/exposition.h"
+#include "sources/common/text_format.h"
 
 #include <algorithm>
 #include <cmath>
@@ -11,6 +11,7 @@ namespace usage_adapter {
 namespace {
 
 constexpr size_t kLongestLine = 64 << 10;
+constexpr size_t kUsualLabels = 10;
 
 // Each of these removes what it reads from the front of `text`.
 
@@ -60,6 +61,7 @@ std::optional<std::string> TakeQuoted(std::string_view& text) {
 std::optional<SeriesLabels> TakeLabels(std::string_view& text) {
   SeriesLabels labels;
   if (!Take(text, '{')) return labels;
+  labels.reserve(kUsualLabels);
   while (!Take(text, '}')) {
     const std::string key = TakeQuoted(text).value_or("") + std::string(TakeName(text));
     if (key.empty() || !Take(text, '=')) return std::nullopt;
@@ -72,7 +74,7 @@ std::optional<SeriesLabels> TakeLabels(std::string_view& text) {
 
 }  // namespace
 
-absl::Status ExpositionReader::Read(std::string_view bytes) {
+absl::Status PageReader::Read(std::string_view bytes) {
   while (true) {
     const size_t end = bytes.find('\n');
     partial_line_ += bytes.substr(0, end);
@@ -86,10 +88,10 @@ absl::Status ExpositionReader::Read(std::string_view bytes) {
   }
 }
 
-absl::Status ExpositionReader::ReadLine(std::string_view line) {
+absl::Status PageReader::ReadLine(std::string_view line) {
   ++line_number_;
   line = Trim(line);
-  ended_ = ended_ || line == "# EOF";
+  page_.has_end = page_.has_end || line == "# EOF";
   if (line.empty() || line.starts_with('#')) return absl::OkStatus();
 
   const auto malformed = [&] {
@@ -97,43 +99,42 @@ absl::Status ExpositionReader::ReadLine(std::string_view line) {
   };
   const std::string_view name = TakeName(line);
   if (name.empty() || line.find_first_of("{ \t") != 0) return malformed();
-  has_dcgm_metrics_ = has_dcgm_metrics_ || EqualsIgnoringCase(name.substr(0, 8), "DCGM_FI_");
-  const std::optional<DcgmField> field = FindDcgmField(name);
-  if (!field) return absl::OkStatus();
+  const std::optional<int> kind = sorter_(name);
+  page_.is_known = page_.is_known || kind;
+  if (!kind || *kind == kNotKept) return absl::OkStatus();
 
   std::optional<SeriesLabels> labels = TakeLabels(line);
   const std::string_view value = TakeWord(line);
   if (!labels || value.empty()) return malformed();
-  // The exporter writes words for a value that it cannot read.
-  Row row{*field, *std::move(labels),
-          ParseNumber(value.substr(value.starts_with('+') ? 1 : 0)).value_or(NAN)};
+  // Some exporters write words for a value that they cannot read.
+  const double number = ParseNumber(value.substr(value.starts_with('+') ? 1 : 0)).value_or(NAN);
+  std::optional<double> timestamp;
   if (const std::string_view time = TakeWord(line);
-      !std::isnan(row.value) && !time.empty() && time != "#") {
-    row.timestamp = ParseNumber(time);
-    if (!row.timestamp) return malformed();
+      !std::isnan(number) && !time.empty() && time != "#") {
+    timestamp = ParseNumber(time);
+    if (!timestamp) return malformed();
   }
-  if (std::ssize(rows_) >= max_series_ * std::ssize(kDcgmNames)) {
+  const auto index = static_cast<size_t>(*kind);
+  counts_.resize(std::max(counts_.size(), index + 1));
+  if (++counts_[index] > max_series_)
     return BadRequest("it has more than {} series of a metric (limits.series)", max_series_);
-  }
-  rows_.push_back(std::move(row));
+  page_.rows.push_back({*kind, *std::move(labels), {{}, number}});
+  timestamps_.push_back(timestamp);
   return absl::OkStatus();
 }
 
-absl::Status ExpositionReader::Finish(bool open_metrics, absl::Time now, std::string_view node,
-                                      DcgmRows& rows) && {
+absl::StatusOr<Page> PageReader::Finish(bool open_metrics, absl::Time now) && {
   if (Trim(partial_line_) == "# EOF") {
-    ended_ = true;
-  } else if (!Trim(partial_line_).empty() || (open_metrics && !ended_)) {
+    page_.has_end = true;
+  } else if (!Trim(partial_line_).empty() || (open_metrics && !page_.has_end)) {
     return Unavailable("the scrape is cut off at line {}", line_number_ + 1);
   }
-  if (!has_dcgm_metrics_) return Unavailable("it has no DCGM_FI_ metric; is this dcgm-exporter?");
-
-  const absl::Duration unit = ended_ ? absl::Seconds(1) : absl::Milliseconds(1);
-  for (const Row& row : rows_) {
-    const Point point{row.timestamp ? absl::UnixEpoch() + unit * *row.timestamp : now, row.value};
-    RETURN_IF_ERROR(rows.Add(row.field, row.labels, {&point, 1}, node));
+  const absl::Duration unit = page_.has_end ? absl::Seconds(1) : absl::Milliseconds(1);
+  for (size_t i = 0; i < timestamps_.size(); ++i) {
+    const std::optional<double> timestamp = timestamps_[i];
+    page_.rows[i].point.time = timestamp ? absl::UnixEpoch() + unit * *timestamp : now;
   }
-  return absl::OkStatus();
+  return std::move(page_);
 }
 
 }  // namespace usage_adapter
