@@ -21,7 +21,7 @@ def test_reports_come_from_the_pod_and_the_history_outlives_the_release(site):
 
     site.wait_for_rollout()
     assert site.api.get(DEPLOYMENT).json["spec"]["strategy"] == {"type": "Recreate"}
-    read, _, report = docs.commands_in(notes)
+    read, _, _, report = docs.commands_in(notes)
     wait_for(lambda: site.run(read), contains('"value":"100"'))
     wait_for(lambda: output(site.exec(report)), contains("root.a"))
     assert site.helm_test()[0] == 0
