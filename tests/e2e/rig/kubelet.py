@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from rig.kube_api import Watch, format_time
 
 NODE = "gpu-node-1"
+NO_ROOM = "0/1 nodes are available: 1 Insufficient nvidia.com/gpu."
 
 # A flapping pod is not Ready for the first part of each period, in seconds. The period differs
 # from the HPA's so that the two do not keep in step.
@@ -23,6 +24,7 @@ class Lifecycle:
     pending: float = 0
     loading: float = 0  # Running, but not Ready yet.
     terminating: float = 0  # Deleted, but still Ready.
+    is_full: bool = False  # New pods are Unschedulable while this holds.
     choose_node: Callable[[str], str] = lambda pod_name: NODE
     is_stuck: Callable[["Pod"], bool] = lambda pod: False  # Goes on loading while this holds.
 
@@ -41,6 +43,7 @@ class Pod:
     started_at: float | None = None
     first_ready_at: int | None = None  # Since the last start, in the API's whole seconds.
     deleted_at: float | None = None
+    unschedulable: bool = False
     ready: bool = False
     restarts: int = 0
     crashed: bool = False
@@ -103,15 +106,24 @@ class Kubelet:
         if pod.deleted_at:
             if now >= pod.deleted_at + lifecycle.terminating:
                 self._api.delete(pod.path)
+        elif lifecycle.is_full and not pod.node:
+            if not pod.unschedulable:
+                self._turn_away(pod, now)
         elif now >= pod.created_at + lifecycle.pending:
             if not pod.node:
                 self._schedule(pod, lifecycle.choose_node(pod.name))
             self._run_container(pod, lifecycle, now)
 
+    def _turn_away(self, pod, now):
+        condition = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
+        condition |= {"message": NO_ROOM, "lastTransitionTime": format_time(now)}
+        self._api.patch(f"{pod.path}/status", {"status": {"conditions": [condition]}})
+        pod.unschedulable = True
+
     def _schedule(self, pod, node):
         binding = {"metadata": {"name": pod.name}, "target": {"name": node}}
         self._api.post(f"{pod.path}/binding", binding)
-        pod.node = node
+        pod.node, pod.unschedulable = node, False
 
     def _run_container(self, pod, lifecycle, now):
         before = (pod.started_at, pod.ready)
