@@ -1,0 +1,1 @@
+"""What whoever is on call sees of each HPA: its row, Events, gauges, `check` and `explain`."""
