@@ -82,6 +82,29 @@ def test_strings_that_look_like_other_types_stay_strings(program):
     assert yaml.safe_load(printed)["metadata"]["labels"] == labels
 
 
+def test_redirected_output_leaves_a_summary_on_standard_error(program):
+    faulty = program.run("check", "-f", "-", stdin=OLD_MANIFEST)
+    sound = program.run("check", "-f", "-", stdin=faulty.stdout)
+
+    [summary] = faulty.stderr.splitlines()
+    assert "1 problem" in summary
+    assert (sound.returncode, sound.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("finding_id", "text"),
+    [
+        ("misspelt-kind", OLD_MANIFEST.replace("Autoscaler", "AutoScaler")),
+        ("repeated-key", OLD_MANIFEST + yaml.safe_dump(manifests.workload("inference", 1))),
+    ],
+    ids=["misspelt-kind", "no-separator"],
+)
+def test_an_hpa_that_would_go_unread_is_a_finding(program, finding_id, text):
+    findings = Report(program, "-f", "-", stdin=text).findings
+
+    assert (finding_id, "error") in [(each["id"], each["severity"]) for each in findings]
+
+
 class TestOnTheRealApiServer:
     @pytest.fixture
     def apply(self, cluster, namespace):
@@ -102,6 +125,19 @@ class TestOnTheRealApiServer:
         applied = apply(first.stdout)
         assert (applied.returncode, applied.stderr) == (0, "")
         wait_for(lambda: namespace.describe(OLD), contains(" 48 / 50\n"))
+
+    def test_unusual_characters_survive(self, namespace, program, apply):
+        """JSON has the first as a surrogate pair, and in YAML the second would end a comment."""
+        annotations = {"note": "fast \U0001f680 and\u2028wide"}
+        manifest = manifests.hpa(manifests.workload("inference", 1), selector={"a\u2028b": "c"})
+        manifest["metadata"] |= {"namespace": namespace.name, "annotations": annotations}
+        manifest["apiVersion"] = "autoscaling/v2beta2"
+
+        applied = apply(program.run("check", "-f", "-", stdin=json.dumps(manifest)).stdout)
+
+        assert applied.returncode == 0, applied.stderr
+        stored = namespace.fetch(manifest | {"apiVersion": "autoscaling/v2"})
+        assert stored["metadata"]["annotations"]["note"] == annotations["note"]
 
     def test_every_kind_of_metric_is_converted(self, cluster, program, namespace, apply):
         printed = program.run("check", "-f", "-", stdin=OLD_MANIFEST + OTHER_OLD_METRICS).stdout

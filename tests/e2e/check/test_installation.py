@@ -100,6 +100,17 @@ def test_user_with_few_rights_is_told_what_was_not_checked(adapter, cluster, pro
     assert "no-api-service" not in result.stdout
 
 
+def test_an_installation_of_which_nothing_could_be_read_does_not_pass(cluster, program, namespace):
+    namespace.account("intern")
+    kubeconfig = cluster.kubeconfig("intern", {"token": cluster.token(namespace.name, "intern")})
+
+    result = program.run("check", "--kubeconfig", kubeconfig, "--only", "install")
+
+    said = result.stdout + result.stderr
+    assert result.returncode == 1 and "No problems found" not in said
+    assert "APIService" in said and "forbidden" in said
+
+
 class TestApiService:
     def test_missing(self, adapter, cluster, finds):
         cluster.api.delete(API_SERVICE)

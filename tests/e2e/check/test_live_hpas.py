@@ -1,8 +1,13 @@
 """What `check` says of HPAs that the real controller is running."""
 
+import json
+import re
+import shlex
+
 import pytest
 
 from check.report import Report, wording
+from faults.api_proxy import ApiProxy
 from rig import manifests
 from rig.adapter import YARN_SOURCE
 from rig.metrics import DUTY_CYCLE, GOOGLE_DUTY_CYCLE, MEMORY_USAGE
@@ -71,9 +76,8 @@ def test_printed_correction_repairs_the_live_hpa(
 
 def test_a_reducer_under_average_value_is_sound(namespace, deploy, check_cluster):
     """https://github.com/GoogleCloudPlatform/k8s-stackdriver/issues/454"""
-    options = {"selector": {"reducer": "REDUCE_MEAN"}, "behavior": HOLD}
-    hpa = namespace.autoscale(deploy("inference", [90] * 5), **options)
-    wait_for(lambda: namespace.describe(hpa), contains(" 90 / 50\n"))
+    hpa = namespace.autoscale(deploy("inference", [52] * 5), selector={"reducer": "REDUCE_MEAN"})
+    wait_for(lambda: namespace.describe(hpa), contains(" 52 / 50\n"))
 
     assert check_cluster().ids == []
 
@@ -109,13 +113,17 @@ class TestSelectorOfOtherPods:
 
         assert "search" in wording(check_cluster().only("other-workload"))
 
-    def test_no_pod_at_all_is_not_hidden_by_a_new_one(self, namespace, deploy, check_cluster):
+    def test_no_pod_at_all_is_not_hidden_by_a_new_one(
+        self, program, namespace, deploy, check_cluster
+    ):
         namespace.autoscale(deploy("inference", [50, None]), selector={"container": "sever"})
         wait_for(lambda: namespace.read().values)
 
         finding = check_cluster().only("request-fails")
         assert "sever" in wording(finding)
-        assert "--hpa inference --explain" in finding["fix"]
+        # The command must lead to the cluster that was checked.
+        [command] = re.findall("`usage-adapter (explain .*?)`", finding["fix"])
+        assert "sever" in program.run(*shlex.split(command)).stdout
 
 
 def test_gpu_memory(monitoring, namespace, workload, finds):
@@ -131,6 +139,15 @@ def test_metric_of_another_adapter_is_an_error_where_we_own_the_api(namespace, w
     namespace.autoscale(workload, metric="pubsub.googleapis.com|subscription|backlog_bytes")
 
     assert finds("unserved-metric")["severity"] == "error"
+
+
+def test_metric_that_gke_serves_itself_is_left_to_it(namespace, workload, check_cluster):
+    namespace.autoscale(workload, metric="autoscaling.gke.io|chat|queue_depth")
+
+    report = check_cluster()
+
+    [row] = json.loads(report.text)["metrics"]
+    assert report.ids == [] and row["prefix"] == "" and "GKE" in row["note"]
 
 
 def test_missing_workload(namespace, workload, finds):
@@ -192,3 +209,23 @@ def test_scope_is_every_namespace_unless_narrowed(cluster, program, workload, ch
         assert Report(program, *everywhere, "--only", "install").ids == []
     finally:
         elsewhere.stop_autoscaling()
+
+
+def test_more_hpas_take_no_more_requests(cluster, program, namespace, deploy, tmp_path):
+    def add_hpas(*names):
+        for name in names:
+            hpa = namespace.autoscale(deploy(name, [50]), selector={"deployment": name})
+        wait_until_active(namespace, hpa)
+
+    def requests(proxy):
+        proxy.calls.clear()
+        report = Report(program, "--kubeconfig", proxy.kubeconfig, "-n", namespace.name)
+        assert report.ids == [], report
+        return len(proxy.calls)
+
+    with ApiProxy(cluster, tmp_path) as proxy:
+        add_hpas("first")
+        for_one = requests(proxy)
+        add_hpas("second", "third", "fourth")
+
+        assert requests(proxy) == for_one, proxy.calls

@@ -1,12 +1,13 @@
 """What `check` says of KEDA's ScaledObjects, in the examples and in a cluster."""
 
 import json
+import re
 
 from check.report import Report
 from keda import objects
 from keda.objects import scaled_object, trigger
 from keda.stand_in import Keda
-from rig import REPOSITORY
+from rig import REPOSITORY, manifests
 from rig.kube_api import object_path
 from rig.metrics import DUTY_CYCLE
 
@@ -34,7 +35,7 @@ def test_a_cluster_in_which_keda_holds_the_api_service(cluster, program, namespa
         create("sound", trigger(DUTY_CYCLE))
         create("foreign", OTHER_SCALER)
         sound = check()
-        assert sound.ids == [] and "KEDA has the APIService" in " ".join(sound.notes)
+        assert sound.ids == [] and "KEDA has the external APIService" in " ".join(sound.notes)
 
         plain = namespace.autoscale(namespace.deploy("plain", 0), metric=DUTY_CYCLE)
         unheard = check().only("api-service-taken")
@@ -48,3 +49,19 @@ def test_a_cluster_in_which_keda_holds_the_api_service(cluster, program, namespa
     listed = json.loads(report.text)["metrics"]
     served = {each["hpa"]: each["served"] for each in listed}
     assert served == {f"keda-hpa-{name}": False for name in ["sound", "foreign", "faulty"]}
+
+
+def test_scaled_jobs_are_read_from_files_and_from_a_cluster(cluster, program, namespace):
+    triggers = [trigger("queue_pending_slot", target=4)]
+    job = manifests.manifest(objects.API_VERSION, "ScaledJob", "batch", spec={"triggers": triggers})
+    objects.define(cluster.api, "ScaledJob")
+    created = namespace.create(job)
+    where = ["--kubeconfig", cluster.adapter_kubeconfig, "-n", namespace.name, "--only", "hpas"]
+    try:
+        reports = [Report(program, "-f", "-", stdin=json.dumps(job)), Report(program, *where)]
+    finally:
+        cluster.api.delete(object_path(created))
+
+    for report in reports:
+        assert re.match(r"ScaledJob \S*batch", report.only("misspelt-metric")["subject"])
+        assert json.loads(report.text)["scaledJobsChecked"] == 1
