@@ -7,6 +7,7 @@ import grpc
 import pytest
 
 from rig.adapter import DEMO_CONFIG, YARN_SOURCE
+from rig.exporter import Exporter, dcgm_source, gpu_rows
 from rig.kube_api import parse_time
 from rig.metrics import DUTY_CYCLE, GOOGLE_DUTY_CYCLE, metric_path
 from rig.namespace import Namespace
@@ -43,6 +44,15 @@ class TestGet:
             assert started - 1 <= parse_time(row["timestamp"]) + age <= time.time()
         assert explanation["sources"] == [{"name": "gke"}]
         assert "hpa" not in explanation
+
+    def test_impossible_value_is_left_out(self, explain):
+        page = gpu_rows("GPU-a", 40, "web-0") + gpu_rows("GPU-b", 2147483634, "web-1")
+        with Exporter(page) as exporter:
+            explanation = explain({"sources": [dcgm_source(exporter)]}, DUTY_CYCLE)
+
+        assert by_label(explanation["counted"], "gpu", "value") == {"GPU-a": 40}
+        reasons = by_label(explanation["leftOut"], "gpu", "reason")
+        assert list(reasons) == ["GPU-b"] and "impossible" in reasons["GPU-b"]
 
     def test_steps_show_the_rounding(self, explain):
         steps = " ".join(explain(DEMO_CONFIG, DUTY_CYCLE)["steps"])

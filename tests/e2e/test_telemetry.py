@@ -1,8 +1,10 @@
 """The adapter's own metrics and its log."""
 
+import gzip
 import json
 import re
 import time
+from contextlib import closing
 
 import grpc
 import pytest
@@ -87,6 +89,19 @@ class TestMetrics:
         wait_for(lambda: adapter.read(namespace="research").values)
 
         assert not re.search("research|inference", adapter.ops.get("/metrics").text)
+
+    def test_page_is_gzipped_only_when_asked(self, adapter):
+        plain = adapter.start().ops.get("/metrics")
+        with closing(adapter.ops.connect()) as connection:
+            connection.request("GET", "/metrics", headers={"Accept-Encoding": "gzip"})
+            packed = connection.getresponse()
+            body = packed.read()
+
+        assert "Content-Encoding" not in plain.headers
+        assert packed.headers["Content-Encoding"] == "gzip"
+        assert packed.headers["Content-Type"] == plain.headers["Content-Type"]
+        [build_info] = re.findall(r"^usage_adapter_build_info.*", plain.text, re.MULTILINE)
+        assert build_info in gzip.decompress(body).decode().splitlines()
 
 
 class TestLog:
