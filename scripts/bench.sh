@@ -6,7 +6,7 @@ usage() {
   cat <<'END'
 Usage: scripts/bench.sh [ROW...]
 
-Installs what is missing, builds, then prints each figure beside its target. All rows take about six
+Installs what is missing, builds, then prints each figure beside its target. All rows take about nine
 minutes, and everything listens on loopback. Exits with 1 if a target is missed.
 
   requests            HPA requests for each CPU-second, against nginx
@@ -16,6 +16,8 @@ minutes, and everything listens on loopback. Exits with 1 if a target is missed.
   yarn-list           A 30 MB list of applications, against jq
   tenfold[/SOURCE]    A poll's CPU time and memory at ten times the size
   hanging-exporters   1,000 exporters, a tenth of them hanging, on one core
+  hpa-states          The CPU that keeps the states of 2,000 HPAs current
+  check               `check` of 2,000 HPAs on a real API server, against kubectl
 
 SOURCE is cloud-monitoring or dcgm; for tenfold also prometheus, yarn or gridengine.
 Set USAGE_ADAPTER to measure that binary and build nothing.
@@ -32,6 +34,7 @@ done
 source "$(dirname "$0")/lib/setup.sh"
 
 install_packages rig prometheus bench
+find_control_plane || true # Only the check row needs it, and that row says what is missing.
 if [[ -z ${USAGE_ADAPTER:-} ]]; then
   install_packages build
   build_preset release usage-adapter >&2

@@ -61,7 +61,7 @@ class ApiServer(Server):
             "nodes": (fleet.nodes, fleet.node_json),
             "deployments": (fleet.pods // REPLICAS, fleet.deployment_json),
             "services": (fleet.pods // REPLICAS, fleet.service_json),
-            "horizontalpodautoscalers": (fleet.gpus // REPLICAS, fleet.hpa_json),
+            "horizontalpodautoscalers": (fleet.hpas, fleet.hpa_json),
             "endpointslices": (len(slices), slices.__getitem__),
             "configmaps": (1, lambda _: self._front_proxy_settings()),
         }.get(plural, (0, str))

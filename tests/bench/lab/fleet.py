@@ -37,6 +37,7 @@ class Fleet:
     def __init__(self, gpus, pods=None, pods_per_namespace=600, pods_metric=False):
         self.gpus, self.pods = gpus, pods or gpus
         self.nodes = -(-gpus // GPUS_PER_NODE)
+        self.hpas = gpus // REPLICAS
         self.replaced = Counter()  # How often each pod has given way to one with a new name.
         self._pods_per_namespace = pods_per_namespace
         self._pods_metric = pods_metric
