@@ -243,7 +243,19 @@ void CheckHpasOfFile(const std::vector<Manifest>& hpas, const HpaContext& contex
   all.reserve(hpas.size());
   for (size_t i = 0; i < hpas.size(); ++i) all.push_back(CheckHpa(hpas[i], context, of_each[i]));
   Askers askers;
-  for (const CheckedHpa& checked : all) {
+  std::map<std::pair<std::string, WorkloadRef>, std::string> scalers;
+  for (size_t i = 0; i < all.size(); ++i) {
+    const CheckedHpa& checked = all[i];
+    const std::string& first =
+        scalers.try_emplace({checked.namespace_name, checked.hpa.target}, checked.hpa.name)
+            .first->second;
+    if (first != checked.hpa.name && !checked.hpa.target.name.empty()) {
+      of_each[i].findings.push_back(
+          {"same-target",
+           fmt::format("HPA {} scales {} too.", first, checked.hpa.target.ToString()),
+           "In one namespace, the HPA controller runs neither and reports AmbiguousSelector.",
+           "list all the metrics in one HPA", Finding::Severity::kWarning});
+    }
     for (const HpaRequest& asked : checked.requests) {
       if (asked.bound) askers[KeyOf(checked, asked)].emplace_back(&checked, &asked);
     }

@@ -82,6 +82,29 @@ void CheckReplicas(Manifest& spec, std::vector<Finding>& findings) {
   }
 }
 
+// `key` names an object by its apiVersion, kind and name.
+void CheckReference(Manifest& parent, const char* key, std::vector<Finding>& findings) {
+  const std::string written = TextAt(At(parent, key), "apiVersion");
+  const std::string kind = TextAt(At(parent, key), "kind");
+  const std::string group =
+      written.find('/') == std::string::npos ? "" : written.substr(0, written.find('/'));
+  const std::string_view version = DescribedKind::VersionLackedBy({group, kind});
+  if (version.empty()) return;
+  parent[key]["apiVersion"] = version;
+  findings.push_back({"bad-field",
+                      fmt::format("{} does not have the apiVersion of a {}.", key, kind),
+                      "The HPA controller cannot find it, so the HPA does nothing.",
+                      fmt::format("write apiVersion: {} under {}", version, key)});
+}
+
+void CheckResource(const Manifest& entry, std::vector<Finding>& findings) {
+  const std::string name = TextAt(entry, "resource.name") + TextAt(entry, "containerResource.name");
+  if (name.empty() || name == "cpu" || name == "memory") return;
+  findings.push_back({"bad-field", fmt::format("a Resource metric is cpu or memory, not {}.", name),
+                      "The HPA shows <unknown> and does not scale down.",
+                      "for the GPUs' load write type: Pods, with the metric gpu_duty_cycle"});
+}
+
 // An entry's type must name the one source that it has.
 void CheckSourceType(Manifest& entry, std::vector<Finding>& findings) {
   for (const char* key : {"pods", "object"}) {
@@ -125,6 +148,8 @@ void CheckEntry(Manifest& entry, std::vector<Finding>& findings) {
     CheckShape(entry, {key + ".metric.selector", "", "matchLabels matchExpressions"}, findings);
     CheckShape(entry, {key + ".target", "type", "value averageValue averageUtilization"}, findings);
   }
+  if (At(entry, "object").is_object()) CheckReference(entry["object"], "describedObject", findings);
+  CheckResource(entry, findings);
   CheckSourceType(entry, findings);
 }
 
@@ -152,6 +177,13 @@ void CheckSchema(Manifest& hpa, std::vector<Finding>& findings) {
   CheckVersion(hpa, findings);
   CheckShape(hpa, {"spec", "scaleTargetRef maxReplicas", "minReplicas metrics behavior"}, findings);
   CheckShape(hpa, {"spec.scaleTargetRef", "kind name", "apiVersion"}, findings);
+  CheckReference(hpa["spec"], "scaleTargetRef", findings);
+  if (const std::string kind = TextAt(hpa, "spec.scaleTargetRef.kind");
+      kind == "DaemonSet" || kind == "Pod" || kind == "Job") {
+    findings.push_back({"bad-field",
+                        fmt::format("its target is a {}, which has no replicas to scale.", kind),
+                        "The HPA does nothing.", "target a Deployment or a StatefulSet"});
+  }
   CheckShape(hpa, {"spec.behavior", "", "scaleUp scaleDown"}, findings);
   for (const char* direction : {"spec.behavior.scaleUp", "spec.behavior.scaleDown"}) {
     CheckShape(hpa, {direction, "", "stabilizationWindowSeconds selectPolicy policies tolerance"},

@@ -20,6 +20,8 @@ class WorkloadCheck {
     if (context_.view == nullptr) return true;
     const WorkloadRef& target = hpa_.hpa.target;
     const Workload* workload = context_.view->Namespace(hpa_.namespace_name).FindWorkload(target);
+    // The manifest's rules have named that cause.
+    if (!DescribedKind::VersionLackedBy(target).empty()) return false;
     if (workload == nullptr ? target.IsWatched() : absl::IsNotFound(workload->scale.status())) {
       Add({"missing-workload",
            fmt::format("its target, {} {}, does not exist.", target.kind, target.name),
@@ -54,9 +56,9 @@ class WorkloadCheck {
     if (state == NameOf(HpaState::kStarved)) {
       Add({"starved", fmt::format("{}it cannot grow: {}.", figures, why),
            "Its pods stay overloaded, while the HPA may show its target as met.",
-           fmt::format("see to what holds back its pods; `{}` has the details", explain_)});
+           fmt::format("mend that; `{}` has the details", explain_)});
     } else if (state == NameOf(HpaState::kAtMax)) {
-      Add({"at-max", fmt::format("{}{}.", figures, why), "Its pods stay above their target.",
+      Add({"at-max", fmt::format("{}{}.", figures, why), "Its metric stays above the target.",
            fmt::format("raise maxReplicas, or the target; `{}` has the details", explain_)});
     } else if ((state == NameOf(HpaState::kRefused) && !hpa_.faulty) ||
                (state == NameOf(HpaState::kBlind) && !has_silent_pods)) {
@@ -86,8 +88,8 @@ class WorkloadCheck {
     if (stuck.empty()) return;
     Add({"pending-pods",
          fmt::format("{} of its pods stay Pending: {}. {}", stuck.size(), ListSome(stuck), reason),
-         "The running pods stay overloaded while the HPA holds, and may even show its target as "
-         "met.",
+         "Under load the running pods carry it all, while the HPA holds and may even show its "
+         "target as met.",
          fmt::format("run `kubectl -n {} describe pod {}`, then add GPU nodes or quota, or lower "
                      "maxReplicas",
                      hpa_.namespace_name, stuck[0])});

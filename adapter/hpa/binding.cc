@@ -37,6 +37,9 @@ absl::StatusOr<const Workload*> TargetOf(const NamespaceView& view, const Hpa& h
 }
 
 absl::Status MissingTarget(const Hpa& hpa) {
+  if (const std::string_view version = DescribedKind::VersionLackedBy(hpa.target); !version.empty())
+    return Unavailable.Because(Reason::kNoSample)(
+        "the scaleTargetRef of HPA {} needs apiVersion: {}", hpa.name, version);
   return Unavailable.Because(Reason::kNoSample)(
       "{}, the target of HPA {}, does not exist. The selector by=pod shows other pods' "
       "measurements",

@@ -261,7 +261,8 @@ class OwnSurvey {
         "none of the {} Ready pods of {} has a {} sample taken two source intervals after it "
         "became Ready. {}",
         silent_.size(), workload, noun,
-        waits ? "New pods need a few minutes" : "Ask with by=pod to see which pods report");
+        waits ? "New pods need a few minutes"
+              : "Check that they have GPUs that the source reports");
   }
 
   Sampler& sampler_;

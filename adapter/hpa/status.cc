@@ -12,6 +12,8 @@ namespace {
 constexpr absl::Duration kLongestStart = absl::Minutes(10);
 // By then the workload's controller has made the pods of a scale-up, if it can.
 constexpr absl::Duration kLongestCreation = absl::Seconds(30);
+// By then the HPA controller has tried again three times.
+constexpr absl::Duration kLongestRetry = absl::Seconds(50);
 
 std::string PodsCounted(int64_t count) {
   return fmt::format("{} pod{}", count, count == 1 ? "" : "s");
@@ -107,6 +109,7 @@ class Judge {
     const absl::Status& error = answer.ok() ? account_.wait : answer.status();
     status_.reason = ReasonOf(error);
     if (!error.ok() && !IsWait(error)) return Fail(error);
+    status_.answered = error.ok();
     if (answer.ok() && answer->hpa.empty()) ReadPlain(*trace.metric, *answer);
     if (parked) return Say(HpaState::kOk, "its workload is at 0 until KEDA wakes it");
 
@@ -118,6 +121,11 @@ class Judge {
     if (!error.ok()) return Say(HpaState::kScaling, std::string(MessageOf(error)));
     if (const std::string change = Change(); !change.empty())
       return Say(HpaState::kScaling, change);
+    if (above_target_ && !status_.silent.empty()) {
+      return Say(HpaState::kBlind,
+                 PodsCounted(std::ssize(status_.silent)) +
+                     " Ready with no sample, which holds it though the rest are above the target");
+    }
     Say(HpaState::kOk, Rest());
   }
 
@@ -181,13 +189,17 @@ class Judge {
   // Why it cannot get the pods that it needs, or "".
   std::string Starvation() const {
     const int64_t replicas = status_.replicas;
+    if (replicas == 0 && next_ < 0 && !question_.trigger && hpa_.metrics.size() == 1)
+      return "it is at 0, and a metric of its own pods cannot wake it";
     const bool none_serves = workload_.ok() && replicas > 0 && pods_.ready == 0;
     if (!above_target_ && !none_serves) return "";
     if (std::string obstacle = pods_.Obstacle(); !obstacle.empty()) return obstacle;
     if (workload_.ok() && pods_.live < replicas && pods_.ready == pods_.live &&
         pods_.leaving == 0 && now_.instant - hpa_.last_scale_time > kLongestCreation) {
-      return fmt::format("{} not created; look for a quota in the Events of {}",
-                         PodsCounted(replicas - pods_.live), hpa_.target.ToString());
+      return fmt::format(
+          "{} not created; `kubectl -n {} get events --field-selector reason=FailedCreate` shows "
+          "any quota or other cause",
+          PodsCounted(replicas - pods_.live), status_.namespace_name);
     }
     if (none_serves && !above_target_ && pods_.failing_probes == pods_.live && pods_.live > 0)
       return "every pod fails its readiness probe";
@@ -203,7 +215,8 @@ class Judge {
   // What is under way, or "".
   std::string Change() const {
     const int64_t replicas = status_.replicas;
-    if (const int64_t next = std::max(next_, hpa_.min_replicas); next_ >= 0 && next != replicas)
+    const int64_t next = std::max(next_, MayShrink() ? hpa_.min_replicas : replicas);
+    if (next_ >= 0 && next != replicas)
       return fmt::format("it has {} replicas, and wants {}", replicas, next);
     if (std::string obstacle = pods_.Obstacle(); !obstacle.empty()) return obstacle;
     if (workload_.ok() && pods_.ready < std::max(replicas, pods_.live))
@@ -214,11 +227,15 @@ class Judge {
     return "";
   }
 
+  bool MayShrink() const { return hpa_.scale_down.select != ScalingRules::Select::kDisabled; }
+
   std::string Rest() const {
     if (!status_.silent.empty())
       return PodsCounted(std::ssize(status_.silent)) +
              " Ready with no sample, and counted as the target";
+    if (next_ < 0 && !question_.trigger) return "it has no pod to measure";
     if (next_ < 0) return "its HPA does not list this trigger, so only KEDA knows what it wants";
+    if (next_ < status_.replicas && !MayShrink()) return "behavior.scaleDown is Disabled";
     return next_ < hpa_.min_replicas ? "it is at minReplicas"
                                      : "it has the replicas that its load needs";
   }
@@ -265,7 +282,19 @@ std::vector<HpaStatus> JudgeHpa(const std::string& namespace_name,
     Judge(question, world, statuses.back()).Run(ask);
   }
   AllowForOtherMetrics(*hpa, statuses);
+  if (!std::ranges::all_of(statuses, &HpaStatus::answered)) {
+    for (HpaStatus& status : statuses) status.answered = false;
+  }
   return statuses;
+}
+
+void HeedController(HpaStatus& status, Instant answered_since, Instant now) {
+  const Hpa& hpa = *status.hpa;
+  if (!status.answered || hpa.controller_failure.empty() ||
+      now - std::max(answered_since, hpa.failing_since) < kLongestRetry)
+    return;
+  status.state = HpaState::kRefused;
+  status.why = "the HPA controller reports " + hpa.controller_failure;
 }
 
 }  // namespace usage_adapter

@@ -53,6 +53,8 @@ struct HpaStatus {
   std::optional<double> measured{};
   std::optional<double> sent{};
 
+  // Each of its HPA's questions gets a value.
+  bool answered = false;
   // Its answer is plain, and not shaped for it.
   bool plain = false;
   // As in Trace::Hpa.
@@ -68,5 +70,10 @@ std::vector<HpaStatus> JudgeHpa(const std::string& namespace_name,
                                 const std::shared_ptr<const Hpa>& hpa,
                                 std::span<const HpaQuestion> questions, const World& world,
                                 Asker ask);
+
+// A controller can fail where the adapter does not: on a second HPA of the same pods, on a right
+// that it lacks, or on another metric. Its word counts once it has had time to see the answers,
+// which have been good since `answered_since`.
+void HeedController(HpaStatus& status, Instant answered_since, Instant now);
 
 }  // namespace usage_adapter

@@ -217,6 +217,10 @@ absl::Status UnknownName(std::string_view name, std::span<const Metric* const> c
 }
 
 absl::Status CheckDescribes(const Metric& metric, std::string_view name, const Subject& subject) {
+  if (const std::string_view version = DescribedKind::VersionLackedBy(subject.object);
+      !version.empty()) {
+    return NotFound("describedObject needs apiVersion: {} for a {}", version, subject.object.kind);
+  }
   if (DescribedKind::Of(subject.object) == nullptr) {
     return NotFound(
         "no metric describes a {}. Use type: Pods, or describe a Deployment, a StatefulSet, a "
@@ -251,6 +255,12 @@ const DescribedKind* DescribedKind::Of(const WorkloadRef& object) {
     return known.group == object.group && known.kind == object.kind;
   });
   return found == kDescribedKinds.end() ? nullptr : found;
+}
+
+std::string_view DescribedKind::VersionLackedBy(const WorkloadRef& object) {
+  // Other groups may have kinds of the same name, but these two are Kubernetes' own.
+  const bool is_own = object.group.empty() || object.group == "extensions";
+  return is_own && Of({"apps", object.kind}) != nullptr ? "apps/v1" : "";
 }
 
 std::span<const Metric> AllMetrics() { return kMetrics; }

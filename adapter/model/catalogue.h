@@ -39,6 +39,8 @@ inline const ApiGroup& GroupFor(MetricType type) {
 struct DescribedKind {
   // Null if it is no such kind.
   static const DescribedKind* Of(const WorkloadRef& object);
+  // The apiVersion without which the HPA controller cannot find the object, or "" if it can.
+  static std::string_view VersionLackedBy(const WorkloadRef& object);
 
   std::string_view group;
   std::string_view kind;

@@ -209,6 +209,9 @@ struct Hpa {
   int64_t current_replicas = 0;
   // It also scales on CPU or memory.
   bool has_resource_metric = false;
+  // Why its controller says that it cannot scale it, or "", and since when.
+  std::string controller_failure{};
+  Instant failing_since = Instant::InfinitePast();
 
   bool operator==(const Hpa&) const = default;
 };

@@ -1,7 +1,6 @@
 #include "on_call/monitor.h"
 
 #include <algorithm>
-#include <set>
 
 namespace usage_adapter {
 namespace {
@@ -49,16 +48,20 @@ std::vector<Observation> Monitor::Observe(bool each_hpa) const {
   std::vector<Observation> observations;
   std::map<const Hpa*, HpaState> worst;
   absl::Duration longest;
-  // Prometheus refuses a repeated series, so of two rows with one metric only the first is given.
-  std::set<std::pair<const Hpa*, std::string_view>> given;
+  // Prometheus refuses a repeated series, so of two rows with one metric only the worse is given.
+  std::map<std::pair<const Hpa*, std::string_view>, const HpaStatus*> given;
   for (const StatusBoard::Row& row : *rows) {
     const HpaStatus& status = row.status;
     HpaState& state = worst[status.hpa.get()];
     state = std::max(state, status.state);
     if (IsTrouble(status.state)) longest = std::max(longest, clock_.Now() - row.trouble_since);
-    if (each_hpa && given.emplace(status.hpa.get(), status.metric).second)
-      ObserveOne(status, observations);
+    if (!each_hpa) continue;
+    const HpaStatus*& chosen = given[{status.hpa.get(), status.metric}];
+    if (chosen == nullptr ||
+        std::pair(status.state, status.wanted) > std::pair(chosen->state, chosen->wanted))
+      chosen = &status;
   }
+  for (const auto& [key, status] : given) ObserveOne(*status, observations);
   for (const std::string_view name : kHpaStateNames) {
     const auto count =
         std::ranges::count(worst, name, [](const auto& entry) { return NameOf(entry.second); });

@@ -36,6 +36,8 @@ void Continue(Row& row, const StatusBoard::Rows& before, const Moment& now) {
   const bool known = same != before.end() && KeyOf(*same) == KeyOf(row) &&
                      same->status.hpa->uid == status.hpa->uid &&
                      same->status.metric == status.metric && same->awaits_data == row.awaits_data;
+  row.answered_since = known && same->status.answered ? same->answered_since : now.instant;
+  HeedController(row.status, row.answered_since, now.instant);
   row.trouble_since = known && IsTrouble(same->status.state) ? same->trouble_since : now.instant;
   if (known && same->status.state == status.state) {
     row.since = same->since;

@@ -31,6 +31,8 @@ class StatusBoard {
     Instant since{};
     // When it last went from well to trouble. A change from one trouble to another does not count.
     Instant trouble_since{};
+    // When its HPA's questions last began to get values.
+    Instant answered_since{};
     // It is blind only because the adapter is still fetching its first data.
     bool awaits_data = false;
     // The last few, oldest first.

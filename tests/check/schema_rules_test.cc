@@ -72,5 +72,28 @@ TEST(SchemaRulesTest, OneCorrectionHoldsEveryFix) {
   }
 }
 
+TEST(SchemaRulesTest, WhatTheControllerCouldNotFindOrScaleIsNamed) {
+  for (const char* version : {"", "apiVersion: extensions/v1beta1, "}) {
+    EXPECT_THAT(Corrected(Edited(HpaYaml(), "apiVersion: apps/v1, ", version), "bad-field").fix,
+                HasSubstr("apiVersion: apps/v1"));
+  }
+  const auto problem = [](const std::string& text) {
+    return Only(Diagnose(text), "bad-field").problem;
+  };
+  EXPECT_THAT(problem(Edited(HpaYaml(), "Deployment", "DaemonSet")), HasSubstr("no replicas"));
+  EXPECT_THAT(problem(HpaYaml() + "  - {type: Resource, resource: {name: nvidia.com/gpu}}\n"),
+              HasSubstr("cpu or memory"));
+  Corrected(HpaYaml() +
+                "  - type: Object\n    object: {describedObject: {kind: Deployment, name: "
+                "inference}, metric: {name: gpu_duty_cycle}, target: {" +
+                Value("50") + "}}\n",
+            "bad-field");
+}
+
+TEST(SchemaRulesTest, TwoHpasOfOneWorkloadGetAWarning) {
+  const std::string twin = Edited(HpaYaml({.metric = kDuty}), "name: inference", "name: twin");
+  EXPECT_EQ(Only(Diagnose(HpaYaml() + "---\n" + twin), "same-target").severity, kWarning);
+}
+
 }  // namespace
 }  // namespace usage_adapter::check_test

@@ -225,6 +225,23 @@ TEST_F(HpaStatusTest, AGpuIsUnusedOnlyIfItHasNeverWorkedBesideABusyOne) {
   EXPECT_THAT(JudgeAll().at(0).with_unused_gpu, ElementsAre("web-0"));
 }
 
+TEST_F(HpaStatusTest, SilentPodsThatHoldABusyWorkloadAreTrouble) {
+  Deploy({95, std::nullopt, std::nullopt, std::nullopt});
+  EXPECT_TRUE(Is(kBlind, "3 pods Ready with no sample"));
+  fleet.SeriesOf("web-0").points[0].value = 50;
+  EXPECT_TRUE(Is(kOk, "3 pods Ready with no sample"));
+}
+
+TEST_F(HpaStatusTest, OneThatMayNotShrinkIsNotForEverScaling) {
+  Deploy({10, 10, 10}).scale_down.select = ScalingRules::Select::kDisabled;
+  EXPECT_TRUE(Is(kOk, "scaleDown is Disabled"));
+}
+
+TEST_F(HpaStatusTest, OneAtZeroThatOnlyItsOwnPodsCouldWakeIsStarved) {
+  Deploy({}, TargetType::kValue).min_replicas = 0;
+  EXPECT_TRUE(Is(kStarved, "cannot wake"));
+}
+
 }  // namespace
 
 }  // namespace usage_adapter

@@ -203,6 +203,25 @@ TEST_F(EventWriterTest, AnOutageIsWaitedOutAndARefusalIsNot) {
   EXPECT_GE(writer.Step(), absl::Seconds(8));
 }
 
+TEST_F(OnCallTest, AControllerThatFailsOnGoodAnswersIsTroubleOnceItHasHadTimeToRetry) {
+  const auto row = [&] { return Statuses("ml").value().items.at(0).labels; };
+  fleet.AddHpa("web", TargetType::kAverageValue).controller_failure = "AmbiguousSelector: two HPAs";
+  fleet.failures["gke"] = Unavailable("down");
+  SetDuty(-1);
+  Pass(60);
+  EXPECT_EQ(row().at("state"), "blind");
+  fleet.failures.clear();
+  SetDuty(50);
+  Pass(45);
+  EXPECT_EQ(row().at("state"), "ok");
+  Pass(10);
+  EXPECT_EQ(row().at("state"), "refused");
+  EXPECT_THAT(row().at("why"), HasSubstr("AmbiguousSelector"));
+  fleet.AddHpa("web", TargetType::kAverageValue);
+  Pass(1);
+  EXPECT_EQ(row().at("state"), "ok");
+}
+
 }  // namespace
 
 }  // namespace usage_adapter

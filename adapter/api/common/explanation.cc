@@ -97,7 +97,8 @@ std::string HpaText(const Trace::Hpa& hpa) {
                        hpa.replicas, NameOf(hpa.type), hpa.target,
                        hpa.forecast ? fmt::format("It will want {}.", hpa.forecast->desired)
                                     : "It holds while it gets an error."));
-  if (hpa.filled_in.empty()) return text;
+  if (hpa.silent.empty()) return text;
+  if (hpa.filled_in.empty()) return text + Wrap("Ready, but with no sample: " + Join(hpa.silent));
   return text + Wrap(fmt::format("Filled in as {}, having no sample: {}", hpa.target,
                                  Join(hpa.filled_in)));
 }

@@ -284,9 +284,10 @@ ScaledObject DecodeScaledObject(Json object) {
 }
 
 std::vector<std::string_view> HpaFields() {
-  return {"metadata.uid",  "status.currentReplicas", "spec.scaleTargetRef",
-          "spec.metrics",  "spec.minReplicas",       "spec.maxReplicas",
-          "spec.behavior", "status.lastScaleTime",   "metadata.ownerReferences"};
+  return {"metadata.uid",     "status.currentReplicas", "spec.scaleTargetRef",
+          "spec.metrics",     "spec.minReplicas",       "spec.maxReplicas",
+          "spec.behavior",    "status.lastScaleTime",   "metadata.ownerReferences",
+          "status.conditions"};
 }
 
 HpaMetric DecodeHpaMetric(Json metric, MetricType source) {
@@ -317,6 +318,16 @@ Hpa DecodeHpa(Json hpa, const Moment& now) {
   decoded.max_replicas = CountOr(spec["maxReplicas"], decoded.max_replicas);
   for (const Json owner : hpa["metadata"]["ownerReferences"].Items()) {
     if (owner["kind"].String() == "ScaledObject") decoded.scaled_object = owner["name"].String();
+  }
+  for (const Json condition : hpa["status"]["conditions"].Items()) {
+    const std::string type = condition["type"].String();
+    const std::string reason = condition["reason"].String();
+    const bool fails = (type == "AbleToScale" || type == "ScalingActive") &&
+                       condition["status"].String() == "False" && reason != "ScalingDisabled";
+    if (!fails || !decoded.controller_failure.empty()) continue;
+    decoded.controller_failure =
+        fmt::format("{}: {}", reason, Excerpt(condition["message"].String(), 400));
+    decoded.failing_since = Happened(TimeOf(condition["lastTransitionTime"]), now);
   }
   for (const Json entry : spec["metrics"].Items()) {
     if (entry["type"].String().ends_with("Resource")) decoded.has_resource_metric = true;

@@ -169,5 +169,16 @@ TEST(DecodeTest, OnlyAnObjectsTargetGoesByItsType) {
   EXPECT_EQ(DecodeHpaMetric(both.root(), MetricType::kExternal).target, "2");
 }
 
+TEST(DecodeTest, AnHpasConditionsSayWhyItsControllerFails) {
+  const auto with = [](const std::string& reason) {
+    return HpaOf(R"({"status": {"conditions": [{"type": "ScalingLimited", "status": "False"},
+      {"type": "ScalingActive", "status": "False", "message": "two HPAs", "lastTransitionTime": "2027-01-15T09:00:00Z", "reason": ")" +
+                 reason + R"("}]}})");
+  };
+  EXPECT_EQ(with("AmbiguousSelector").controller_failure, "AmbiguousSelector: two HPAs");
+  EXPECT_EQ(with("AmbiguousSelector").failing_since, InstantOf(At("09:00")));
+  EXPECT_EQ(with("ScalingDisabled").controller_failure, "");
+}
+
 }  // namespace
 }  // namespace usage_adapter
