@@ -73,7 +73,7 @@ TEST(SchemaRulesTest, OneCorrectionHoldsEveryFix) {
 }
 
 TEST(SchemaRulesTest, WhatTheControllerCouldNotFindOrScaleIsNamed) {
-  for (const char* version : {"", "apiVersion: extensions/v1beta1, "}) {
+  for (const char* version : {"", "apiVersion: v1, "}) {
     EXPECT_THAT(Corrected(Edited(HpaYaml(), "apiVersion: apps/v1, ", version), "bad-field").fix,
                 HasSubstr("apiVersion: apps/v1"));
   }
