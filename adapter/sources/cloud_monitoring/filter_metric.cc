@@ -1,4 +1,3 @@
-
 #include <algorithm>
 
 #include "base/text.h"
@@ -27,14 +26,21 @@ bool IsOfAnotherCluster(const SeriesLabels& resource, const ClusterIdentity& our
 }
 
 // A metric's labels are whatever its writer chose, so one that names another namespace than its
-// resource's is only a claim.
+// resource's is only a claim. No label is lost, or two series might become one.
 SeriesLabels PlacedLabels(MonitoredSeries series) {
   const std::string_view own = FirstLabel(series.resource_labels, {"namespace_name", "namespace"});
+  std::string claimed;
   for (auto& [key, value] : series.metric_labels) {
-    if (!own.empty() && value != own && (key == "namespace" || key == "namespace_name"))
-      key = "exported_namespace";
+    if (own.empty() || value == own || (key != "namespace" && key != "namespace_name")) continue;
+    claimed = value;
+    key.insert(0, "metric_");
   }
   SeriesLabels labels = series.BareLabels();
+  for (const auto& [key, value] : series.resource_labels) {
+    if (FirstLabel(labels, {key}) != value) labels.emplace_back("resource_" + key, value);
+  }
+  if (!claimed.empty() && FirstLabel(labels, {"exported_namespace"}).empty())
+    labels.emplace_back("exported_namespace", claimed);
   std::ranges::sort(labels);
   return labels;
 }
