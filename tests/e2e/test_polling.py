@@ -8,12 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 
-from rig.metrics import DUTY_CYCLE
-from rig.project import container_series
+from rig.asking import values_by
+from rig.metrics import DUTY_CYCLE, NODE_DUTY_CYCLE
+from rig.monitoring import QUOTA_ERROR
+from rig.project import container_series, node_series
 from rig.waiting import at_least, contains, equals, wait_for
 
-CALLS_PER_POLL = 6  # Four of GKE's own metrics, and two that look for managed DCGM.
-QUOTA_ERROR = (grpc.StatusCode.RESOURCE_EXHAUSTED, "Too many queries per minute.")
+CALLS_PER_POLL = 6  # Two of GKE's own duty cycles, and four that look for managed DCGM.
 
 
 def test_only_this_cluster_is_read(new_adapter, monitoring):
@@ -61,6 +62,35 @@ def test_quota_error_is_named(new_adapter, monitoring):
     adapter = new_adapter(monitoring.config()).start()
 
     wait_for(lambda: adapter.read().refusal(503).lower(), contains("quota"))
+
+
+def test_quota_error_on_page_3_is_waited_out_and_that_page_asked_again(new_adapter, monitoring):
+    for pod in "abcd":
+        monitoring.project.hold(container_series(pod), 34)
+    monitoring.points_per_page = 1
+    monitoring.failure = QUOTA_ERROR
+    monitoring.fails = lambda call: call.page == 3 and not monitoring.refused
+
+    assert values_by(new_adapter(monitoring.config()), "pod") == dict.fromkeys("abcd", "34")
+
+    calls = monitoring.calls_for("container/accelerator/duty_cycle")
+    assert [call.page for call in calls] == [1, 2, 3, 3, 4]
+    assert calls[3].time - calls[2].time > 0.45
+
+
+def test_quota_error_on_every_third_call_starves_no_metric(new_adapter, monitoring):
+    for name in "abc":
+        monitoring.project.hold(container_series(name), 34)
+        monitoring.project.hold(node_series(name, f"GPU-{name}"), 34)
+    monitoring.points_per_page = 1
+    monitoring.failure = QUOTA_ERROR
+    monitoring.fails = lambda _: len(monitoring.calls) % 3 == 0
+    adapter = new_adapter(monitoring.config(interval="5m", maxAge="10m", dcgm=False)).start()
+
+    all_three = dict.fromkeys("abc", "34")
+    assert adapter.read(selector="by=pod").values_by("pod") == all_three
+    assert adapter.read(NODE_DUTY_CYCLE, "by=node").values_by("node") == all_three
+    assert len(monitoring.refused) == 2
 
 
 def test_source_that_was_down_at_the_start_is_picked_up(new_adapter, monitoring):

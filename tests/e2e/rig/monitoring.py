@@ -28,6 +28,7 @@ from rig.project import (
 )
 
 PACKAGE = "google.monitoring.v3"
+QUOTA_ERROR = (grpc.StatusCode.RESOURCE_EXHAUSTED, "Too many queries per minute.")
 THREADS = 64  # Each call that is made to hang takes one.
 
 
@@ -39,7 +40,9 @@ class Call:
     metadata: dict
     aggregation: Aggregation = field(default_factory=Aggregation)
     interval: tuple = ()  # Start and end, in seconds since the epoch.
+    page: int = 1
     reply_bytes: int = 0
+    series: int = 0  # How many the reply had, which is what Google bills.
 
     def mentions(self, text):
         return text in self.name or text in self.filter
@@ -59,6 +62,7 @@ class Monitoring:
         self.listing_calls = []  # Of ListMetricDescriptors.
         self.refused = []  # The calls that got `failure`.
         self.failure = None  # A (grpc.StatusCode, message) to give in place of every reply.
+        self.fails = lambda _: True  # Which calls get it.
         self.execution_errors = []  # Messages to send beside the series.
         self.series_without_points = []  # To send after the others.
         self.points_per_page = 100_000
@@ -156,7 +160,7 @@ class Monitoring:
             scheme, _, token = call.metadata.get("authorization", "").partition(" ")
             if scheme != "Bearer" or token not in self._tokens:
                 context.abort(grpc.StatusCode.UNAUTHENTICATED, "Invalid credentials.")
-        if failure := self.failure:
+        if (failure := self.failure) and self.fails(call):
             self.refused.append(call)
             context.abort(*failure)
         parent = call.name.partition("/metricDescriptors/")[0]
@@ -195,6 +199,7 @@ class Monitoring:
             _encode(series, [point for _, point in its_rows], reply.time_series.add())
         for series in self.series_without_points:
             _encode(series, [], reply.time_series.add())
+        call.series = len(reply.time_series)
         return reply
 
     def _page(self, request, largest, every_row):
@@ -203,15 +208,20 @@ class Monitoring:
         size = min(request.page_size or largest, largest)
         if not rows[size:]:
             return rows, ""
-        token = uuid.uuid4().hex
+        token = f"{_page_number(request) + 1}-{uuid.uuid4().hex}"
         self._unread_pages[token] = rows[size:]
         return rows[:size], token
+
+
+def _page_number(request):
+    return int(request.page_token.partition("-")[0] or 1)
 
 
 def _describe_call(request, context):
     filter_text = getattr(request, "filter", "")
     call = Call(time.monotonic(), request.name, filter_text, dict(context.invocation_metadata()))
     if hasattr(request, "interval"):
+        call.page = _page_number(request)
         call.interval = (_seconds(request.interval.start_time), _seconds(request.interval.end_time))
         asked = request.aggregation
         call.aggregation = Aggregation(
