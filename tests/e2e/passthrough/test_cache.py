@@ -13,6 +13,7 @@ from rig.waiting import at_least, equals, wait_for
 
 NAME = piped(BACKLOG)
 SUBSCRIPTION = "resource.labels.subscription_id"
+WORKERS = 8
 
 
 def subscriptions_fetched(monitoring):
@@ -115,6 +116,30 @@ class TestLimits:
 
         assert adapter.read(NAME, f"{SUBSCRIPTION}!=c").values == ["7", "7"]
         assert "limits.series" in adapter.read(NAME).refusal(503)
+
+
+class TestOneNamespaceLeavesRoomForAnother:
+    def test_in_the_cache(self, serve, monitoring):
+        for name in "abcdef":
+            monitoring.project.hold(backlog_series(name), 7)
+        adapter = serve(limits={"passthroughQueries": 3})
+
+        for name in "abcdefa":
+            namespace = "shop" if name == "a" else "lab"
+            assert adapter.read(NAME, f"{SUBSCRIPTION}={name}", namespace).values == ["7"]
+
+        assert subscriptions_fetched(monitoring) == list("abcdef")
+
+    def test_among_the_workers(self, serve, monitoring):
+        monitoring.project.hold(backlog_series("jobs"), 7)
+        adapter = serve(timeout="5m", limits={"passthroughWait": "50ms"})
+
+        with monitoring.hanging("slow"):
+            for number in range(WORKERS + 1):
+                assert adapter.read(NAME, f"{SUBSCRIPTION}=slow{number}", "lab").refusal(503)
+
+            wait_for(lambda: adapter.read(NAME, f"{SUBSCRIPTION}=jobs", "shop").values, timeout=20)
+            wait_for(lambda: len(monitoring.calls_for("slow")), equals(WORKERS // 2))
 
 
 def test_10000_series_and_descriptors_leave_memory_bounded(serve, monitoring):
