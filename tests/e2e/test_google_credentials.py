@@ -1,6 +1,7 @@
 """TLS and tokens. Cloud Monitoring's stand-in takes only tokens that the others have issued."""
 
 import json
+import time
 
 import pytest
 
@@ -9,6 +10,7 @@ from rig.google_identity import MetadataServer, TokenServer, new_rsa_key
 from rig.metrics import DUTY_CYCLE
 from rig.monitoring import Monitoring
 from rig.project import container_series
+from rig.scenarios import begin
 from rig.waiting import at_least, contains, equals, wait_for
 
 
@@ -86,6 +88,21 @@ def failure(adapter):
 def test_workload_identity_needs_no_settings(on_gke, metadata):
     assert duty_cycle(on_gke(project=None, location=None, cluster=None)) == "34"
     assert metadata.issued == 1
+
+
+def test_metadata_server_that_listens_only_after_two_seconds_is_waited_for(on_gke, tokens):
+    class Late(MetadataServer):
+        def server_activate(self):
+            """Until it listens, its port refuses connections."""
+
+    late = Late(tokens)
+    adapter = on_gke({"GCE_METADATA_HOST": late.address}, project=None, location=None, cluster=None)
+    answer = begin(duty_cycle, adapter)
+    time.sleep(2)
+    late.socket.listen()
+
+    with late:
+        assert answer.result() == "34"
 
 
 def test_token_is_reused_and_never_logged(on_gke, metadata, monitoring, tokens):

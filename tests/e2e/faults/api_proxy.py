@@ -69,9 +69,9 @@ class ApiProxy(Server):
             self._pod_watch = request
         faults = [fault for name, fault in self.faults.copy().items() if name in request.path]
         self.calls.append((request.path, request.body))
-        (faults[0] if faults else self._forward)(request)
+        (faults[0] if faults else self.forward)(request)
 
-    def _forward(self, request):
+    def forward(self, request):
         request.close_connection = True
         names = ["Authorization", "Accept", "Content-Type"]
         headers = {name: request.headers[name] for name in names if name in request.headers}

@@ -3,6 +3,7 @@
 ../test_api_server_restart.py restarts the API server itself.
 """
 
+import re
 import time
 from contextlib import ExitStack, closing
 
@@ -125,6 +126,47 @@ def silent_watch_is_not_believed_for_ever(scene):
     scene.add_pod("new")
 
     scene.wait_for_pods("new", timeout=120)
+
+
+@scenario(watchOutage=NEVER)
+def throttled_list_waits_as_told_and_resumes_at_that_page(scene):
+    proxy, asked = scene.proxy, []
+
+    def throttle_third_page(request):
+        proxy.faults.pop(POD_WATCH, None)
+        asked.append((request.path, time.monotonic()))
+        one_of_ours = f"limit=1&fieldSelector=metadata.namespace={scene.namespace.name}"
+        request.path = re.sub(r"limit=\d+", one_of_ours, request.path)
+        (proxy.throttle if len(asked) == 3 else proxy.forward)(request)
+
+    for name in "abc":
+        scene.add_pod(name)
+    proxy.faults = {POD_WATCH: proxy.expire, POD_LIST: throttle_third_page}
+    proxy.break_pod_watch()
+    wait_for(lambda: len(asked), at_least(4))
+
+    (third, refused_at), (again, repeated_at) = asked[2:4]
+    assert "continue=" in third
+    assert again == third
+    assert repeated_at - refused_at >= 1
+    scene.wait_for_pods("a", "b", "c")
+
+
+@scenario(watchOutage=NEVER)
+def throttled_watch_waits_as_told(scene):
+    proxy, asked = scene.proxy, []
+
+    def throttle_first(request):
+        asked.append(time.monotonic())
+        (proxy.throttle if len(asked) == 1 else proxy.forward)(request)
+
+    proxy.faults = {POD_WATCH: throttle_first}
+    proxy.break_pod_watch()
+    wait_for(lambda: len(asked), at_least(2))
+
+    assert asked[1] - asked[0] >= 1
+    scene.add_pod("new")
+    scene.wait_for_pods("new")
 
 
 @scenario(authCacheTtl="0s")

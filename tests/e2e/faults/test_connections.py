@@ -6,14 +6,16 @@ import socket
 import ssl
 from contextlib import ExitStack, closing
 
+import grpc
 import pytest
 
 from faults.support import AS_ADMINISTRATOR, NEVER, Traffic, chart_limit_mib, peak_mib
+from keda.scaler import CHANNEL_OPTIONS, Scaler, admits, logged_port
 from rig.control_plane import FRONT_PROXY_NAME
-from rig.loopback import HOST, exchange
+from rig.loopback import HOST, Client, exchange
 from rig.project import labelled_series
 from rig.scenarios import begin
-from rig.waiting import at_least, equals, wait_for
+from rig.waiting import at_least, equals, stays, wait_for
 
 DEFAULT_LIMIT = 1024
 PATIENT = {"headerTimeout": NEVER, "idleTimeout": NEVER}
@@ -146,3 +148,48 @@ def test_newcomer_is_refused_only_while_every_connection_is_being_answered(new_a
 
     assert [request.result().values for request in waiting] == [["7"], ["7"]]
     assert adapter.client().get("/livez").status == 200
+
+
+class TestKedaPort:
+    @pytest.fixture
+    def serve(self, new_adapter, config_with):
+        """Takes limits, and gives the port."""
+
+        def start(**limits):
+            adapter = new_adapter(config_with(**PATIENT | limits))
+            adapter.serve_flags = ["--keda-port", 0]
+            return logged_port(adapter.start().process)
+
+        return start
+
+    @staticmethod
+    def one_stream(port):
+        return Scaler(port).trigger({"metric": "queue_usage", "target": "50"}).many_streams(1)
+
+    def test_a_newcomer_replaces_the_oldest_that_has_made_no_call(self, serve, hold):
+        port = serve(connections=4)
+
+        with self.one_stream(port) as [stream]:
+            crowd = [hold(Client(port), SILENT) for _ in range(20)]
+
+            wait_for(lambda: [*map(is_open, crowd)], equals([False] * 17 + [True] * 3), timeout=15)
+            assert admits(port)
+            assert not stream.done()
+
+    def test_a_silent_client_is_closed_after_the_header_timeout(self, serve, hold):
+        silent = hold(Client(serve(headerTimeout="1s")), SILENT)
+
+        assert is_open(silent)
+        wait_for(lambda: is_open(silent), equals(False), timeout=15)
+
+    def test_an_idle_connection_is_closed_but_not_one_with_a_quiet_stream(self, serve):
+        port, states = serve(idleTimeout="1s"), []
+
+        with (
+            self.one_stream(port) as [stream],
+            grpc.insecure_channel(f"{HOST}:{port}", CHANNEL_OPTIONS) as idle,
+        ):
+            idle.subscribe(lambda state: states.append(state.name), try_to_connect=True)
+
+            wait_for(lambda: states[-2:], equals(["READY", "IDLE"]), timeout=15)
+            stays(stream.done, False, seconds=0.5)

@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,14 +11,28 @@ from faults.stand_ins import Dcgm, GridEngine, Prometheus, Yarn
 from keda.scaler import Scaler, logged_port, require_grpcurl
 from rig import REPOSITORY, manifests
 from rig.adapter import BINARY, DEMO_CONFIG
+from rig.certificates import Authority
 from rig.control_plane import FRONT_PROXY_NAME
+from rig.kube_api import write_kubeconfig
 from rig.loopback import HOST, Server
 from rig.metrics import DUTY_CYCLE, NODE_DUTY_CYCLE, metric_path
-from rig.processes import Process
+from rig.processes import Process, run
 from rig.project import node_series
 from rig.waiting import contains, equals, wait_for
 
 LISTENING = "0A"
+
+# Brings up the loopback interface, checks that it has IPv6, and becomes the command.
+LOOPBACK_UP = """
+import fcntl, os, socket, struct, sys
+SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+socket.socket(socket.AF_INET6).bind(("::1", 0))
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
+# A new network namespace has no other interface, so a wildcard address exposes nothing.
+ISOLATED = ["unshare", "--map-root-user", "--net", sys.executable, "-c", LOOPBACK_UP]
+CONNECT = "import socket, sys; socket.create_connection(sys.argv[1:], timeout=10)"
 
 
 def listeners(process):
@@ -58,6 +73,30 @@ def test_standalone_opens_only_the_ports_asked_for_and_on_loopback(tmp_path, fla
         assert wait_for(lambda: listeners(process)) == [HOST] * count
     finally:
         process.kill()
+
+
+def test_in_a_cluster_every_port_listens_on_both_ip_families(tmp_path):
+    trial = run([*ISOLATED, "true"])
+    if trial.returncode:
+        pytest.skip(f"no private network namespace with IPv6: {trial.stderr.strip()}")
+    authority, nobody = Authority(tmp_path / "pki", "cluster-ca"), f"https://{HOST}:1"
+    kubeconfig = write_kubeconfig(tmp_path / "kubeconfig", nobody, authority, {"token": "unused"})
+    command = [BINARY.absolute(), "serve", "--config", DEMO_CONFIG, "--kubeconfig", kubeconfig]
+    process = Process([*ISOLATED, *command, "--keda-port", 9090], tmp_path / "adapter.log")
+    inside = ["nsenter", "--target", process.pid, "--user", "--net", "--preserve-credentials"]
+    try:
+        process.wait_for(lambda: process.log.count(" listening on ") == 3)
+
+        refused = [
+            (host, port)
+            for host in [HOST, "::1"]
+            for port in [10250, 8080, 9090]
+            if run([*inside, sys.executable, "-c", CONNECT, host, port]).returncode
+        ]
+    finally:
+        process.kill()
+
+    assert refused == []
 
 
 def test_standalone_gives_every_namespace_to_a_caller_with_no_credentials(new_adapter):

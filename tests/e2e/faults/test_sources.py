@@ -141,7 +141,7 @@ def test_hung_source_holds_up_no_request_other_source_or_shutdown(new_adapter, k
         waits = {"interval": NEVER, "timeout": NEVER, "maxAge": NEVER}
         often = {"interval": "1s", "timeout": "1s", "maxAge": NEVER}
         sources = [stuck.source(way.port, **waits), sound.source(**often)]
-        adapter = new_adapter({"sources": sources}).start()
+        adapter = new_adapter({"sources": sources, "limits": {"firstPollWait": "0s"}}).start()
         client = lasting_client(adapter)
         wait_for(lambda: way.connections)
 
