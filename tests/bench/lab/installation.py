@@ -12,7 +12,7 @@ from lab.sources import monitoring_config
 from lab.usage import new_folder
 from rig.adapter import Adapter
 from rig.loopback import HOST
-from rig.metrics import NODE_DUTY_CYCLE, custom_path, metric_path
+from rig.metrics import MEMORY_USAGE, NODE_DUTY_CYCLE, custom_path, metric_path
 from rig.waiting import at_least, equals, wait_for
 
 PATIENCE = 600  # Seconds.
@@ -80,6 +80,8 @@ class Installation(ExitStack):
         wait_for(self._sources_polled, equals(len(self.sources)), PATIENCE)
         wait_for(lambda: self.get(self.hpa_path()).values, equals([str(DUTY_CYCLE)] * REPLICAS))
         assert "hpa" in self.get(self.hpa_path()).items[0]["metricLabels"], "not a bound answer"
+        # Cloud Monitoring's is read only once asked for, and the figures are for every metric.
+        self.get(metric_path(MEMORY_USAGE, namespace=self.fleet.namespace(0)))
         return self
 
     def hpa_path(self, pod=REPLICAS, more_terms=""):
