@@ -150,8 +150,8 @@ class Judge {
     // A settled HPA gets the rounded measurement, which may lie just inside its tolerance.
     next_ = account_.settled && account_.forecast ? account_.forecast->computed
                                                   : account_.wanted.value_or(next_);
-    above_target_ =
-        account_.measured > goal_.target && !goal_.Tolerates(*account_.measured / goal_.target);
+    const double measured = account_.measured.value_or(0);
+    above_target_ = measured > goal_.target && !goal_.Tolerates(measured / goal_.target);
   }
 
   // The controller makes of a plain answer what it will.

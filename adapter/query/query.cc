@@ -87,6 +87,16 @@ absl::Status WhyNone(const Plan& plan, const World& world) {
                   plan.selector.requirements().empty() ? "" : " that the selector matches");
 }
 
+void AppendAnswer(const std::string& namespace_name, const Answer& answer, Answer& all) {
+  for (Item item : answer.items) {
+    if (!namespace_name.empty()) item.labels.emplace("namespace", namespace_name);
+    all.items.push_back(std::move(item));
+  }
+  for (const std::string& warning : answer.warnings) {
+    if (std::ranges::count(all.warnings, warning) == 0) all.warnings.push_back(warning);
+  }
+}
+
 // The items that each namespace would get if it asked for itself. One that would get an error has a
 // warning instead.
 absl::StatusOr<Answer> AnswerInEachNamespace(Plan plan, const World& world, Trace* trace,
@@ -100,13 +110,7 @@ absl::StatusOr<Answer> AnswerInEachNamespace(Plan plan, const World& world, Trac
     std::ranges::move(SilentWorkloads({plan, world, {}, nullptr}), std::back_inserter(silent));
     const absl::StatusOr<Answer> answer = AnswerInNamespace(plan, world, trace, answer_series);
     if (answer.ok()) {
-      for (Item item : answer->items) {
-        if (!name.empty()) item.labels.emplace("namespace", name);
-        all.items.push_back(std::move(item));
-      }
-      for (const std::string& warning : answer->warnings) {
-        if (std::ranges::count(all.warnings, warning) == 0) all.warnings.push_back(warning);
-      }
+      AppendAnswer(name, *answer, all);
     } else if (!absl::IsNotFound(answer.status())) {
       failure.Update(answer.status());
       all.warnings.push_back(

@@ -23,7 +23,7 @@ Router::Router(const Clock& clock, AnswerOptions options,
       demand_(demand) {}
 
 void Router::AnswerPolled(const Plan& plan, Trace* trace, const ScalerTrigger* trigger,
-                          Callback done) const {
+                          const Callback& done) const {
   const Instant until = demand_ == nullptr ? Instant::InfinitePast() : demand_->Note(*plan.metric);
   World world = Now();
   if (world.now.instant < until) {
@@ -43,13 +43,24 @@ void Router::AnswerPolled(const Plan& plan, Trace* trace, const ScalerTrigger* t
 void Router::AskLater(const Plan& plan, Trace* trace, const ScalerTrigger* trigger,
                       Callback done) const {
   if (plan.metric->scope == Scope::kHpa) {
-    done(statuses_ == nullptr
-             ? BadRequest("{} needs a cluster; give --kubeconfig", plan.metric->name)
-             : statuses_->Ask(*this, plan, trace));
-    return;
+    done(Ask(plan, trace));
+  } else {
+    MeasureLater(plan, trace, trigger, std::move(done));
   }
+}
+
+absl::StatusOr<Answer> Router::Ask(const Plan& plan, Trace* trace,
+                                   const ScalerTrigger* trigger) const {
+  if (plan.metric->scope != Scope::kHpa) return Measure(plan, trace, trigger);
+  if (statuses_ == nullptr)
+    return BadRequest("{} needs a cluster; give --kubeconfig", plan.metric->name);
+  return statuses_->Ask(*this, plan, trace);
+}
+
+void Router::MeasureLater(const Plan& plan, Trace* trace, const ScalerTrigger* trigger,
+                          Callback done) const {
   if (!plan.google) {
-    AnswerPolled(plan, trace, trigger, std::move(done));
+    AnswerPolled(plan, trace, trigger, done);
     return;
   }
   if (trace != nullptr) trace->metric = plan.metric;
@@ -83,12 +94,12 @@ void Router::AskLater(const Plan& plan, Trace* trace, const ScalerTrigger* trigg
       });
 }
 
-absl::StatusOr<Answer> Router::Ask(const Plan& plan, Trace* trace,
-                                   const ScalerTrigger* trigger) const {
+absl::StatusOr<Answer> Router::Measure(const Plan& plan, Trace* trace,
+                                       const ScalerTrigger* trigger) const {
   const auto answer = std::make_shared<std::promise<absl::StatusOr<Answer>>>();
   std::future<absl::StatusOr<Answer>> answered = answer->get_future();
-  AskLater(plan, trace, trigger,
-           [answer](absl::StatusOr<Answer> given) { answer->set_value(std::move(given)); });
+  MeasureLater(plan, trace, trigger,
+               [answer](absl::StatusOr<Answer> given) { answer->set_value(std::move(given)); });
   return answered.get();
 }
 

@@ -43,6 +43,12 @@ class Router {
   absl::StatusOr<Answer> Ask(const Plan& plan, Trace* trace,
                              const ScalerTrigger* trigger = nullptr) const;
 
+  // The same two for any metric but hpa_status, which is made of their answers.
+  void MeasureLater(const Plan& plan, Trace* trace, const ScalerTrigger* trigger,
+                    Callback done) const;
+  absl::StatusOr<Answer> Measure(const Plan& plan, Trace* trace,
+                                 const ScalerTrigger* trigger) const;
+
   // Whether pass-through could answer a plan of its own without waiting.
   bool HasFetched(const Plan& plan) const;
 
@@ -51,7 +57,7 @@ class Router {
 
  private:
   void AnswerPolled(const Plan& plan, Trace* trace, const ScalerTrigger* trigger,
-                    Callback done) const;
+                    const Callback& done) const;
 
   const Clock& clock_;
   AnswerOptions options_;

@@ -142,18 +142,18 @@ absl::StatusOr<Answer> StatusBoard::AskFor(const Router& router, const HpaQuesti
   const ScalerTrigger* trigger = question.trigger ? &*question.trigger : nullptr;
   if (trigger != nullptr)
     RETURN_IF_ERROR(TriggerMetadata{.target = trigger->target}.CheckTarget(*plan.metric));
-  if (waits_ || router.HasFetched(plan)) return router.Ask(plan, &trace, trigger);
+  if (waits_ || router.HasFetched(plan)) return router.Measure(plan, &trace, trigger);
   if (plan.google) {
     // A cache that is full refuses at once, and that is no mere wait.
     const auto refusal = std::make_shared<Published<absl::Status>>();
-    router.AskLater(plan, nullptr, nullptr, [refusal](const absl::StatusOr<Answer>& answer) {
+    router.MeasureLater(plan, nullptr, nullptr, [refusal](const absl::StatusOr<Answer>& answer) {
       refusal->Set(answer.status());
     });
     RETURN_IF_ERROR(*refusal->Get());
     awaits_data = true;
     return Unavailable("Cloud Monitoring has not answered yet");
   }
-  absl::StatusOr<Answer> answer = router.Ask(plan, &trace, trigger);
+  absl::StatusOr<Answer> answer = router.Measure(plan, &trace, trigger);
   if (answer.ok()) return answer;
   const World world = router.Now().Serving(*plan.metric);
   const bool has_just_begun = world.now.instant - world.cluster->started < kLongestFirstPoll;

@@ -32,14 +32,14 @@ struct Reading {
 
 // All that sets one API group apart from another.
 struct MetricsGroup {
-  ApiGroup group;
-  std::vector<ApiResource> (*resources)(const Catalogue& catalogue);
+  ApiGroup group{};
+  std::vector<ApiResource> (*resources)(const Catalogue& catalogue) = nullptr;
   // `path` is what follows the version, and is not empty.
   absl::StatusOr<Reading> (*parse)(const ApiGroup& version, std::span<const std::string> path,
-                                   const HttpRequest& request);
+                                   const HttpRequest& request) = nullptr;
   // `trace` is null unless an explanation is wanted.
   std::string (*write)(const Reading& reading, const Metric& metric, const Answer& answer,
-                       const Trace* trace);
+                       const Trace* trace) = nullptr;
 };
 
 // The selector in a parameter of the query, or "". An error if it is given twice.

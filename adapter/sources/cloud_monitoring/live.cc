@@ -16,6 +16,20 @@ absl::Status AsFailure(const absl::Status& status) {
   return absl::IsNotFound(status) ? BadRequest("{}", MessageOf(status)) : status;
 }
 
+// Each call is billed, so none is made for a figure that is not wanted, that no exporter seems to
+// have, or that the total makes needless. `rows` has the earlier fields.
+bool IsNeeded(DcgmField field, bool wants_duty, bool wants_memory, const DcgmRows& rows) {
+  using enum DcgmField;
+  if (!IsOfMemory(field)) return wants_duty;
+  const int64_t duties = rows.CountOf(kGpuUtil) + rows.CountOf(kUtilRatio) +
+                         rows.CountOf(kEngineActive) + rows.CountOf(kEngineRatio);
+  if (!wants_memory || (wants_duty && duties == 0)) return false;
+  if (field <= kUsedBytes) return true;
+  const bool in_bytes = kDcgmNames.at(static_cast<size_t>(field)).ends_with("_BYTES");
+  return rows.CountOf(in_bytes ? kUsedBytes : kUsed) >
+         (field <= kTotalBytes ? 0 : rows.CountOf(in_bytes ? kTotalBytes : kTotal));
+}
+
 }  // namespace
 
 // The calls of one poll.
@@ -118,27 +132,14 @@ PollResult LiveSource::ReadGpus(Round& round, const PerMeasure<bool>& wanted) {
 
 absl::Status LiveSource::ReadManagedDcgm(Round& round, const PerMeasure<bool>& wanted,
                                          TimeSeriesDecoder& decoder) {
-  using enum DcgmField;
   absl::Time of_duty = absl::InfiniteFuture();
   for (const Measure measure : {Measure::kDutyCycle, Measure::kNodeDutyCycle}) {
     if (wanted[measure]) of_duty = std::min(of_duty, last_success_[measure]);
   }
-  // Each call is billed, so it makes none for a figure that is not wanted, that no exporter seems
-  // to have, or that the total makes needless.
-  const auto is_needed = [&, &rows = decoder.dcgm()](DcgmField field) {
-    if (!IsOfMemory(field)) return of_duty != absl::InfiniteFuture();
-    const int64_t duties = rows.CountOf(kGpuUtil) + rows.CountOf(kUtilRatio) +
-                           rows.CountOf(kEngineActive) + rows.CountOf(kEngineRatio);
-    if (!wanted[Measure::kMemoryUsage] || (of_duty != absl::InfiniteFuture() && duties == 0))
-      return false;
-    if (field <= kUsedBytes) return true;
-    const bool in_bytes = kDcgmNames.at(static_cast<size_t>(field)).ends_with("_BYTES");
-    return rows.CountOf(in_bytes ? kUsedBytes : kUsed) >
-           (field <= kTotalBytes ? 0 : rows.CountOf(in_bytes ? kTotalBytes : kTotal));
-  };
+  const bool wants_duty = of_duty != absl::InfiniteFuture();
   for (size_t i = 0; i < kDcgmNames.size(); ++i) {
     const auto field = static_cast<DcgmField>(i);
-    if (!is_needed(field)) continue;
+    if (!IsNeeded(field, wants_duty, wanted[Measure::kMemoryUsage], decoder.dcgm())) continue;
     const absl::Time last_success =
         IsOfMemory(field) ? last_success_[Measure::kMemoryUsage] : of_duty;
     const std::string type = fmt::format("prometheus.googleapis.com/{}/gauge",

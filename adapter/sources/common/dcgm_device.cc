@@ -93,9 +93,9 @@ bool AreSharesUnseen(const DcgmDevice& device, const DcgmFigures& own) {
   for (const auto& [figure, idle] :
        {std::pair(&DcgmFigures::util, 0.0), {&DcgmFigures::used, kIdleMebibytes}}) {
     const std::optional<Point> whole = NewestValid(own.*figure);
+    if (!whole) continue;
     for (const auto& [owner, figures] : device.rows) {
-      const Point* share =
-          whole && !owner.pod.empty() ? PointAt(figures.*figure, whole->time) : nullptr;
+      const Point* share = owner.pod.empty() ? nullptr : PointAt(figures.*figure, whole->time);
       if (share == nullptr) continue;
       if (share->value > 0) return false;
       in_use = in_use || (share->value == 0 && whole->value > idle);
