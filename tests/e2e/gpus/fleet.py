@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from gpus.managed import managed_series
-from rig.exporter import ENGINE_ACTIVE, FB_FREE, FB_TOTAL, FB_USED, GPU_UTIL, MEMORY_MIB, gpu_rows
+from rig.exporter import Release, gke_fields, new_fields, old_fields, whole_ratio_fields
 from rig.metrics import DUTY_CYCLE, GOOGLE_DUTY_CYCLE, MEMORY_USAGE, NODE_DUTY_CYCLE
 from rig.project import container_series, node_series
 
@@ -27,6 +27,19 @@ FLEET = [
 ]
 NODES = sorted({gpu.node for gpu in FLEET})
 
+RELEASES = {
+    "4.8.2": Release(),
+    "4.8.3": Release(old_fields, "hostname"),
+    "4.8.4-whole-ratio": Release(whole_ratio_fields, "hostname"),
+    "4.9.0": Release(new_fields, "hostname"),
+    "4.9.0-both-names": Release(lambda *gpu: old_fields(*gpu) | new_fields(*gpu), "hostname"),
+    "gke": Release(gke_fields),
+    "lower-case": Release(lower_case=True),
+}
+# In the mixed fleet, node-2's RATIO of 1 is 1% while node-1's RATIO of 0.2 is 20%.
+MIXED = {"node-1": "4.9.0", "node-2": "4.8.4-whole-ratio", "node-3": "4.8.2"}
+VERSIONS = [*RELEASES, "mixed"]
+
 # By metric, selector and namespace.
 ANSWERS = {
     (DUTY_CYCLE, "", "default"): ["47"],
@@ -48,11 +61,16 @@ def answers(adapter):
     return {question: adapter.read(*question).values for question in ANSWERS}
 
 
-def page(node, fleet=FLEET):
+def release_on(node, version):
+    return RELEASES[MIXED[node] if version == "mixed" else version]
+
+
+def page(node, version="4.8.2"):
     """What that node's exporter serves."""
+    gpu_rows = release_on(node, version).gpu_rows
     return "".join(
         gpu_rows(gpu.uuid, gpu.duty_cycle, gpu.pod, gpu.namespace, gpu.memory, node=node)
-        for gpu in fleet
+        for gpu in FLEET
         if gpu.node == node
     )
 
@@ -69,16 +87,10 @@ def hold_gke_metrics(project, fleet=FLEET, age=0):
             project.hold(container_series(gpu.pod, gpu.namespace, metric, gpu.uuid), value, age)
 
 
-def hold_managed_dcgm(project, fleet=FLEET, **labels):
+def hold_managed_dcgm(project, fleet=FLEET, version="gke"):
     for gpu in fleet:
-        used = MEMORY_MIB * gpu.memory / 100
-        values = {
-            GPU_UTIL: gpu.duty_cycle,
-            ENGINE_ACTIVE: gpu.duty_cycle / 200,
-            FB_USED: used,
-            FB_FREE: MEMORY_MIB - used - 480,
-            FB_TOTAL: MEMORY_MIB,
-        }
-        for metric, value in values.items():
-            place = (gpu.uuid, gpu.pod, gpu.namespace)
-            project.hold(managed_series(metric, *place, node=gpu.node, **labels), float(value))
+        release = release_on(gpu.node, version)
+        for metric, value in release.fields(gpu.duty_cycle, gpu.memory).items():
+            series = managed_series(metric, gpu.uuid, gpu.pod, gpu.namespace, node=gpu.node)
+            labels = release.spell(series.metric_labels)
+            project.hold(series._replace(metric_items=tuple(labels.items())), float(value))

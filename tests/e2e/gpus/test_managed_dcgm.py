@@ -19,14 +19,18 @@ def adapter(new_adapter, monitoring):
     return new_adapter(monitoring.config(maxAge="5m"))
 
 
-def test_it_is_for_pods_and_gpus_that_have_no_figure_of_gkes_own(adapter, hold):
-    hold(container_series("whole", gpu="GPU-a"), 30, age=100)
-    hold(node_series("gpu-node-1", "GPU-a"), 30.0, age=100)
-    hold(managed_series(GPU_UTIL, "GPU-a", "whole"), 99.0)
-    hold(managed_series(GPU_UTIL, "GPU-b", "shared"), 60.0)
+def test_what_gke_reports_too_gets_the_fresher_figure(adapter, hold):
+    for name, (gke_age, dcgm_age) in {"gke": (10, 100), "dcgm": (100, 10)}.items():
+        hold(container_series(name, gpu=f"GPU-{name}"), 30, age=gke_age)
+        hold(node_series("gpu-node-1", f"GPU-{name}"), 30.0, age=gke_age)
+        hold(managed_series(GPU_UTIL, f"GPU-{name}", name), 99.0, age=dcgm_age)
+    hold(managed_series(GPU_UTIL, "GPU-shared", "shared"), 60.0)
 
-    assert values_by(adapter, "pod") == {"whole": "30", "shared": "60"}
-    assert values_by(adapter, "gpu", NODE_DUTY_CYCLE) == {"GPU-a": "30", "GPU-b": "60"}
+    expected = {"gke": "30", "dcgm": "99", "shared": "60"}
+    assert values_by(adapter, "pod") == expected
+    assert values_by(adapter, "gpu", NODE_DUTY_CYCLE) == {
+        f"GPU-{name}": duty_cycle for name, duty_cycle in expected.items()
+    }
 
 
 def test_the_scale_comes_from_the_name_though_both_have_the_unit_1(adapter, hold):

@@ -5,16 +5,22 @@ from contextlib import ExitStack
 import pytest
 
 from gpus import fleet
-from gpus.fleet import ANSWERS, FLEET, NODES, answers
+from gpus.fleet import ANSWERS, FLEET, NODES, VERSIONS, answers
 from rig.asking import source_counter
 from rig.exporter import Exporter, dcgm_source
 from rig.waiting import at_least, equals, wait_for
 
 
-@pytest.fixture(scope="module")
-def dcgm():
+@pytest.fixture
+def version():
+    """Tests that are parametrized by it override this."""
+    return "4.8.2"
+
+
+@pytest.fixture
+def dcgm(version):
     with ExitStack() as stack:
-        exporters = [stack.enter_context(Exporter(fleet.page(node))) for node in NODES]
+        exporters = [stack.enter_context(Exporter(fleet.page(node, version))) for node in NODES]
         yield dcgm_source(*exporters, interval="1s")
 
 
@@ -40,12 +46,14 @@ def test_gkes_own_metrics(expect_the_answers_from, monitoring, gke):
     expect_the_answers_from(gke)
 
 
-def test_managed_dcgm(expect_the_answers_from, monitoring, gke):
-    fleet.hold_managed_dcgm(monitoring.project)
+@pytest.mark.parametrize("version", VERSIONS)
+def test_managed_dcgm(expect_the_answers_from, monitoring, gke, version):
+    fleet.hold_managed_dcgm(monitoring.project, version=version)
 
     expect_the_answers_from(gke)
 
 
+@pytest.mark.parametrize("version", VERSIONS)
 def test_dcgm_exporter(expect_the_answers_from, dcgm):
     expect_the_answers_from(dcgm)
 
