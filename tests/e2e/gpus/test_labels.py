@@ -54,6 +54,13 @@ def test_idle_gpus_count_for_nodes_only(scraping):
     assert value(adapter, NODE_DUTY_CYCLE) == "30"
 
 
+def test_rows_that_name_no_pod_are_answered_with_each_flag_that_may_be_missing(scraping):
+    message = refusal(scraping(gpu_rows("GPU-a", 90)))
+
+    assert "--kubernetes-gpu-id-type" in message
+    assert "dra" in message.lower()
+
+
 def test_the_scale_comes_from_the_name_and_never_from_the_value(scraping):
     adapter = scraping(
         row(GPU_UTIL, 1, gpu_labels("GPU-a", "percent")),

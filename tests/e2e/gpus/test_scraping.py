@@ -6,10 +6,14 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
+from rig import manifests
 from rig.asking import refusal, value, values_by, warnings
 from rig.certificates import Authority, server_tls
 from rig.exporter import Exporter, dcgm_source, gpu_rows
-from rig.loopback import dead_address
+from rig.kube_api import object_path
+from rig.loopback import HOST, dead_address
+from rig.metrics import NODE_DUTY_CYCLE
+from rig.namespace import Namespace
 from rig.waiting import contains, equals, wait_for
 
 
@@ -122,3 +126,51 @@ def test_tls_and_basic_authentication(new_adapter, tmp_path):
         "Basic",
         base64.b64encode(b"adapter:s3cret").decode(),
     ]
+
+
+def test_headers_are_sent_and_the_certificate_must_have_the_server_name(new_adapter, tmp_path):
+    authority = Authority(tmp_path / "pki", "exporters")
+    tls = server_tls(authority.issue_server("exporter.test"))
+    with Exporter(gpu_rows("GPU-a", 40, "pod"), tls) as exporter:
+
+        def expecting(name):
+            tls = {"caFile": str(authority.certificate), "serverName": name}
+            source = dcgm_source(exporter, tls=tls, headers={"X-Fleet": "gpus"})
+            return new_adapter({"sources": [source]})
+
+        assert "certificate" in refusal(expecting("another.test"))
+        assert value(expecting("exporter.test")) == "40"
+
+    assert [request.headers["X-Fleet"] for request in exporter.requests] == ["gpus"]
+
+
+def test_exporters_are_found_by_namespace_and_pod_labels(cluster, namespace, install, exporters):
+    """GKE's managed exporter has no Service. Here the pods share an address and differ in port."""
+    name = "app.kubernetes.io/name"
+    namespace.lifecycle.is_stuck = lambda pod: pod.name == "exporter-1"
+
+    def run(n, where=namespace, app="dcgm"):
+        ports = [{"name": "metrics", "containerPort": exporters[n].server_port}]
+        pod = manifests.pod(f"exporter-{n}")
+        pod["metadata"]["labels"] = {name: app}
+        container = manifests.CONTAINERS[0] | {"ports": ports}
+        pod["spec"] = {"nodeName": f"pods-node-{n}", "containers": [container]}
+        path = object_path(where.create(pod))
+        assert cluster.api.patch(f"{path}/status", {"status": {"podIP": HOST}}).status == 200
+
+    def nodes():
+        return namespace.read(NODE_DUTY_CYCLE, "by=node").values_by("node")
+
+    run(0)
+    run(1)
+    run(2, app="another")
+    run(3, Namespace(cluster))
+    source = dcgm_source(namespace=namespace.name, selector=f"{name}=dcgm", interval="1s")
+    install({"sources": [source]})
+
+    wait_for(nodes, equals({"pods-node-0": "10"}))
+    assert exporters[1].requests == []
+
+    namespace.lifecycle.is_stuck = lambda pod: False
+    wait_for(nodes, equals({"pods-node-0": "10", "pods-node-1": "20"}))
+    assert exporters[2].requests == exporters[3].requests == []

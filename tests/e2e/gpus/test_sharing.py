@@ -6,7 +6,8 @@ from contextlib import ExitStack
 import pytest
 
 from rig import manifests
-from rig.asking import value, values_by
+from rig.asking import value, values_by, warnings
+from rig.control_plane import DOWNSCALE_STABILIZATION, HPA_SYNC_PERIOD
 from rig.exporter import (
     ENGINE_ACTIVE,
     FB_FREE,
@@ -15,10 +16,11 @@ from rig.exporter import (
     dcgm_source,
     gpu_labels,
     gpu_rows,
+    old_fields,
     row,
 )
 from rig.metrics import DUTY_CYCLE, MEMORY_USAGE, NODE_DUTY_CYCLE
-from rig.waiting import equals, wait_for
+from rig.waiting import contains, equals, stays, wait_for
 
 SHARERS = ["first", "second", "third"]
 GKE_SHARING = {"cloud.google.com/gke-gpu-sharing-strategy": "time-sharing"}
@@ -106,6 +108,26 @@ class TestWithACluster:
         namespace.autoscale(workload, target=40, metric=DUTY_CYCLE, minReplicas=4, maxReplicas=4)
 
         wait_for(lambda: namespace.read().values, equals(["50"] * 4))  # Over pods it is 70.
+
+    def test_an_exporter_without_host_pid_does_not_shrink_a_busy_workload(self, namespace, start):
+        """It finds no pod's processes, so it writes 0 for every share."""
+        workload = namespace.deploy("server", 6)
+        shares = old_fields(95, memory=80) | {GPU_UTIL: 0, FB_USED: 0}
+        rows = []
+        for n, pod in enumerate(namespace.pods("server")):
+            labels = gpu_labels(f"GPU-{n}", pod.name, namespace.name)
+            rows.append(gpu_rows(f"GPU-{n}", 95, memory=80))
+            rows += [row(metric, share, labels) for metric, share in shares.items()]
+        start(*rows)
+
+        hpa = namespace.autoscale(workload, target=95, metric=DUTY_CYCLE)
+
+        wait_for(lambda: namespace.scaling_active(hpa)["status"], equals("True"))
+        long_enough = DOWNSCALE_STABILIZATION + 2 * HPA_SYNC_PERIOD
+        stays(lambda: namespace.fetch(workload)["spec"]["replicas"], 6, long_enough)
+        wait_for(lambda: namespace.describe(hpa), contains(" 95 / 95"))
+        assert "hostPID" in warnings(namespace.read())
+        assert namespace.read(MEMORY_USAGE).values == ["80"]
 
     def test_a_pod_with_no_row_gets_the_device_only_if_it_must_be_using_it(
         self, namespace, on_node, start

@@ -4,10 +4,11 @@ import time
 
 import pytest
 
-from rig.asking import items, refusal, value, values_by
+from rig.asking import items, refusal, value, values_by, warnings
 from rig.exporter import GPU_UTIL, OPENMETRICS, dcgm_source, gpu_labels, gpu_rows, row
 from rig.kube_api import parse_time
 from rig.metrics import NODE_DUTY_CYCLE
+from rig.waiting import at_least, wait_for
 
 PAGE = (
     f'# HELP {GPU_UTIL} GPU utilization (in %), with a \\n, a "quote and a {{.\n'
@@ -17,6 +18,7 @@ PAGE = (
 )
 BOTH = {"first": "20", "second": "65"}
 LAST_ROW, GZIP_TRAILER = len(PAGE.splitlines(keepends=True)[-1]), 8  # Bytes.
+CUT_GZIP = {"gzip": True, "lost_bytes": LAST_ROW + GZIP_TRAILER}
 
 
 @pytest.mark.parametrize(
@@ -83,10 +85,10 @@ def test_openmetrics(scraping, exporter, end):
         pytest.param({"lost_bytes": 2, "declares_length": False}, id="connection closed"),
         pytest.param({"lost_bytes": LAST_ROW}, id="between rows"),
         pytest.param({"lost_bytes": LAST_ROW, "chunked": True}, id="between chunks"),
-        pytest.param(
-            {"gzip": True, "lost_bytes": LAST_ROW + GZIP_TRAILER, "chunked": True},
-            id="between gzipped chunks",
-        ),
+        pytest.param(CUT_GZIP | {"chunked": True}, id="between gzipped chunks"),
+        pytest.param(CUT_GZIP | {"reframed": True}, id="gzip with a right length"),
+        pytest.param(CUT_GZIP | {"reframed": True, "chunked": True}, id="gzip with a last chunk"),
+        pytest.param(CUT_GZIP | {"declares_length": False}, id="gzip with no length"),
         pytest.param({"content_type": OPENMETRICS}, id="no EOF"),
         pytest.param({"page": "<html>\n<p>Sign in</p>\n</html>\n"}, id="not a scrape"),
         pytest.param({"status": 500}, id="status 500"),
@@ -99,9 +101,32 @@ def test_a_cut_off_scrape_is_an_error_and_not_a_smaller_fleet(scraping, exporter
     assert exporter.address in refusal(adapter)
 
 
+def test_an_unframed_page_that_shrinks_counts_once_the_next_confirms_it(scraping, exporter):
+    adapter = scraping(PAGE, interval="1s")
+    exporter.declares_length = False
+    adapter.start()
+    wait_for(lambda: adapter.read().values)
+    replies = []
+
+    def shorter_page():
+        replies.append(adapter.read(selector="pod=first"))  # It shows the scrape before this one.
+        return row(GPU_UTIL, 90, gpu_labels("GPU-a", "first"))
+
+    exporter.page = shorter_page
+    wait_for(lambda: len(replies), at_least(3))
+    exporter.page = PAGE
+
+    _, doubted, confirmed = replies[:3]
+    assert (doubted.values, exporter.address in warnings(doubted)) == (["20"], True)
+    assert (confirmed.values, warnings(confirmed)) == (["90"], "")
+
+
 def test_a_saved_scrape(new_adapter, tmp_path):
     (tmp_path / "saved.prom").write_text(PAGE)
     adapter = new_adapter({"sources": [dcgm_source(replay=str(tmp_path / "saved.prom"))]})
 
     assert values_by(adapter, "pod") == BOTH
     assert value(adapter, NODE_DUTY_CYCLE) == "43"
+
+    (tmp_path / "saved.prom").write_text(PAGE[:-2])  # Its 65 would read as 6.
+    assert "saved.prom" in refusal(adapter)
