@@ -3,14 +3,13 @@
 import base64
 import json
 import time
-from types import SimpleNamespace
 
 import pytest
 
+from gate import Gate
 from gpus import fleet
-from gpus.fleet import ANSWERS, NODES, answers
-from rig.asking import items, refusal, source_counter, value, values_by
-from rig.certificates import Authority, server_tls
+from gpus.fleet import ANSWERS, NODES, VERSIONS, answers
+from rig.asking import items, refusal, source_counter, value, values_by, wait_for_polls
 from rig.exporter import ENGINE_ACTIVE, GPU_UTIL, Exporter, dcgm_source, gpu_labels, gpu_rows, row
 from rig.google_identity import MetadataServer, TokenServer
 from rig.kube_api import parse_time
@@ -49,6 +48,11 @@ def prometheus(tmp_path_factory, old_time):
     shared = [row(GPU_UTIL, share, gpu_labels("GPU-t", pod)) for pod, share in shares.items()]
     shared += [row(GPU_UTIL, 20, gpu_labels("GPU-r", pod)) for pod in ["third", "fourth"]]
     targets = [(fleet.page(node), exporter_pod(node, "prod")) for node in NODES]
+    targets += [
+        (fleet.page(node, version), exporter_pod(node, version))
+        for version in VERSIONS
+        for node in NODES
+    ]
     targets += [("".join(odd), {"cluster": "odd"}), (silent, {"cluster": "silent"})]
     targets.append(("".join(shared), exporter_pod("shared", "shared") | {"pod": "gpu-agent-x"}))
     with prometheus_scraping(tmp_path_factory.mktemp("prometheus"), targets) as running:
@@ -64,8 +68,9 @@ def reading(new_adapter, prometheus):
     return create
 
 
-def test_the_fleet_gives_the_same_answers(reading):
-    adapter = reading(interval="2s").start()
+@pytest.mark.parametrize("version", VERSIONS)
+def test_the_fleet_gives_the_same_answers(reading, version):
+    adapter = reading(version, interval="2s").start()
 
     wait_for(lambda: answers(adapter), equals(ANSWERS))
 
@@ -81,7 +86,7 @@ def test_an_exporter_that_is_also_scraped_directly_counts_once(new_adapter, prom
 
 def test_exported_pod_wins_and_the_exporter_is_no_workload(reading, prometheus):
     """https://github.com/NVIDIA/dcgm-exporter/issues/340"""
-    [(stored, _)] = prometheus.query(f'{GPU_UTIL}{{UUID="GPU-f"}}')
+    [(stored, _)] = prometheus.query(f'{GPU_UTIL}{{cluster="prod",UUID="GPU-f"}}')
     assert (stored["pod"], stored["exported_pod"]) == ("nvidia-dcgm-exporter-node-3", "busy")
 
     assert values_by(reading(), "pod", namespace="research") == {"busy": "97"}
@@ -136,6 +141,33 @@ def test_a_samples_age_is_its_own_and_not_the_querys(reading, old_time):
     assert refusal(reading("silent", maxAge="90s"))
 
 
+def test_by_default_a_series_stays_fresh_for_as_long_as_its_own_spacing_suggests(
+    new_adapter, tmp_path
+):
+    now = int(time.time())
+    spacing_and_age = {"each-minute": (60, 70), "ended": (60, 140), "frequent-ended": (15, 70)}
+    samples = [
+        row(GPU_UTIL, f"40 {now - age - n * spacing}", gpu_labels(f"GPU-{pod}", pod)).strip()
+        for pod, (spacing, age) in spacing_and_age.items()
+        for n in [3, 2, 1, 0]
+    ]
+    # An instant query gives one point, so the spacing of these is unknown at first.
+    samples += [f'waiting{{age="{age}"}} 3 {now - age}' for age in [61, 140]]
+    metric = {"name": "custom_it", "source": "prom", "query": "waiting", "unit": "count"}
+    with Prometheus(tmp_path / "prometheus").load(samples) as loaded:
+        defaults = {"name": "prom", "type": "prometheus", "url": loaded.url}
+        adapter = new_adapter({"sources": [defaults], "metrics": [metric]})
+
+        assert values_by(adapter, "age", "custom_it") == {"61": "3"}
+        assert values_by(adapter, "pod") == {"each-minute": "40"}
+        assert refusal(new_adapter({"sources": [defaults | {"maxAge": "60s"}]}))
+
+        # Later polls look back too little to see two points, so the spacing must be remembered.
+        served = new_adapter({"sources": [defaults | {"interval": "1s", "timeout": "1s"}]}).start()
+        wait_for_polls(served)
+        assert served.read(selector="by=pod").values_by("pod") == {"each-minute": "40"}
+
+
 def test_several_clusters_need_match_labels(new_adapter, prometheus):
     message = refusal(new_adapter({"sources": [source(prometheus)]}), NODE_DUTY_CYCLE)
 
@@ -150,22 +182,8 @@ def test_match_labels_are_literal(reading):
 class TestCredentials:
     @pytest.fixture
     def gate(self, prometheus, tmp_path):
-        """An HTTPS proxy under a path, as hosted services have, that wants one of `accepted`."""
-        authority = Authority(tmp_path / "pki", "gate")
-        upstream = Client(prometheus.port)
-        accepted = {"Basic": set(), "Bearer": set()}
-
-        def respond(request):
-            scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-            if secret not in accepted.get(scheme, ()):
-                request.reply(401, "Unauthorized")
-            else:
-                reply = upstream.get(request.path.removeprefix("/v1/prometheus"))
-                request.reply(reply.status, reply.text, {"Content-Type": "application/json"})
-
-        with Server(respond, server_tls(authority.issue_server("gate.test"))) as server:
-            url = f"https://{server.address}/v1/prometheus"
-            yield SimpleNamespace(url=url, tls={"caFile": str(authority.certificate)}, **accepted)
+        with Gate(prometheus, tmp_path) as running:
+            yield running
 
     @pytest.fixture
     def presenting(self, new_adapter, gate):
@@ -179,7 +197,7 @@ class TestCredentials:
         assert "401" in refusal(presenting())
 
     def test_bearer_token(self, presenting, gate, tmp_path):
-        gate.Bearer.add("the-token")
+        gate.tokens.add("the-token")
         file = tmp_path / "token"
         file.write_text("an-old-token\n")
         adapter = presenting(bearerTokenFile=str(file))
@@ -190,20 +208,20 @@ class TestCredentials:
         assert value(adapter) == "47"
 
     def test_basic(self, presenting, gate, tmp_path):
-        gate.Basic.add(base64.b64encode(b"adapter:pass:word").decode())
+        gate.passwords.add(base64.b64encode(b"adapter:pass:word").decode())
         file = tmp_path / "password"
         file.write_text("pass:word\n")
 
         assert value(presenting(username="adapter", passwordFile=str(file))) == "47"
 
     def test_workload_identity(self, presenting, gate):
-        with MetadataServer(gate.Bearer) as metadata:
+        with MetadataServer(gate.tokens) as metadata:
             assert value(presenting({"GCE_METADATA_HOST": metadata.address}, google=True)) == "47"
         assert metadata.issued == 1
 
     def test_google_credentials_file(self, presenting, gate, tmp_path):
         file = tmp_path / "key.json"
-        with TokenServer(gate.Bearer) as oauth:
+        with TokenServer(gate.tokens) as oauth:
             file.write_text(json.dumps(oauth.service_account))
 
             assert value(presenting(google=True, credentialsFile=str(file))) == "47"
