@@ -15,13 +15,13 @@ EXAMPLE = yaml.safe_load((REPOSITORY / "examples/custom-metrics/config.yaml").re
 VLLM, PENDING, QUOTA = "custom_vllm_waiting", "custom_kueue_pending", "custom_kueue_quota_usage"
 
 
-def vllm(pod, *waiting, namespace="default", cluster="prod"):
+def vllm(pod, *waiting, namespace="default", cluster="prod", **target):
     """A server with one engine for each count."""
     rows = [
         row("vllm:num_requests_waiting", count, {"engine": str(n), "model_name": "org/llama"})
         for n, count in enumerate(waiting)
     ]
-    return "".join(rows), {"cluster": cluster, "namespace": namespace, "pod": pod}
+    return "".join(rows), {"cluster": cluster, "namespace": namespace, "pod": pod, **target}
 
 
 def kueue(pod):
@@ -46,6 +46,8 @@ def prometheus(tmp_path_factory):
         vllm("vllm-1", 6),
         vllm("vllm-0", 40, namespace="research"),
         vllm("vllm-0", 500, cluster="staging"),
+        vllm("vllm-0", 2, 4, namespace="twice", instance="vllm-0", job="pods"),
+        vllm("vllm-0", 2, 4, namespace="twice", instance="vllm-0", job="vllm", service="vllm"),
         kueue("leader"),
         kueue("follower"),
         # Prometheus looks back 5 minutes, so `late` must keep being renewed.
@@ -79,6 +81,12 @@ def test_vllm_example(example):
     assert value(example, VLLM, "model_name=org-llama,engine=1") == "2"
 
 
+def test_a_pod_that_two_jobs_scrape_counts_once_and_its_engines_add(example, prometheus):
+    assert len(prometheus.query('vllm:num_requests_waiting{namespace="twice"}')) == 4
+
+    assert value(example, VLLM, namespace="twice") == "6"
+
+
 def test_a_series_with_a_namespace_is_served_only_there(example):
     assert value(example, VLLM, namespace="research") == "40"
     assert "research" not in refusal(example, VLLM, namespace="other")
@@ -91,8 +99,11 @@ def test_kueue_example(example):
     assert values_by(example, "cluster_queue", QUOTA) == {"training": "75", "borrows": "100"}
 
 
-def test_exported_labels_name_the_workload(defining):
-    adapter = defining({"query": "job_backlog", "perPod": True})
+def test_exported_labels_name_the_workload_if_their_namespace_is_trusted(defining):
+    metric = {"query": "job_backlog", "perPod": True}
+    assert refusal(defining(metric), "custom_it", namespace="ml")
+
+    adapter = defining(metric | {"trustedNamespaces": ["monitoring"]})
 
     assert values_by(adapter, "pod", "custom_it", namespace="ml") == {"trainer": "4"}
     assert refusal(adapter, "custom_it", namespace="monitoring")

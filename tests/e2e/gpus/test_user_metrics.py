@@ -24,7 +24,7 @@ def series(**labels):
     return labelled_series(TYPE, metric=labels)
 
 
-def pod_series(pod, namespace="default", **labels):
+def pod_series(pod, namespace="default", /, **labels):
     resource = THIS_CLUSTER | {"namespace_name": namespace, "pod_name": pod}
     return labelled_series(TYPE, "k8s_pod", resource, labels)
 
@@ -122,6 +122,16 @@ def test_a_series_with_a_namespace_is_served_only_there(defining, hold):
     assert "secret" not in refusal(adapter, NAME, "pod_name=missing")
     assert "research" not in refusal(adapter, NAME, namespace="other")
     assert "crossNamespaceReaders" in refusal(adapter, NAME, "namespace=research")
+
+
+def test_a_metric_label_moves_a_series_only_out_of_a_trusted_namespace(defining, hold):
+    hold(pod_series("ours"), 3)
+    hold(pod_series("theirs", "research", namespace="default"), 700)
+    hold(pod_series("theirs", "research", exported_namespace="default"), 40)
+
+    assert value(defining(), NAME) == "3"
+    assert value(defining(), NAME, namespace="research") == "740"
+    assert value(defining(trustedNamespaces=["research"]), NAME) == "743"
 
 
 def test_a_per_pod_metric_leaves_out_other_clusters(defining, hold):
