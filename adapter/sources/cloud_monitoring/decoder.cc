@@ -86,17 +86,24 @@ absl::Status TimeSeriesDecoder::Add(const MonitoredSeries& series) {
       !(metric->measure == Measure::kNodeDutyCycle ? labels.node : labels.pod).empty();
   if (!ours || !placed) return absl::OkStatus();
 
-  SeriesByKey& of_type = series_.at(static_cast<size_t>(metric - kGoogleMetrics.begin()));
-  const std::array key = {labels.namespace_name, labels.pod, labels.container, labels.node,
-                          labels.gpu};
-  std::vector<Point>& points = of_type.try_emplace(key, std::move(labels)).first->second.points;
-  if (std::ssize(of_type) > max_series_) {
-    return BadRequest("{} has more than {} series (limits.series)", metric->type, max_series_);
+  int64_t count = 0;
+  if (metric == &kGoogleMetrics.back()) {
+    double& size = memory_sizes_.try_emplace(KeyOf(labels), NAN).first->second;
+    if (std::isnan(size)) size = MemorySize(series.points);
+    count = std::ssize(memory_sizes_);
+  } else {
+    std::vector<Series>& all = gkes_[metric->measure].series;
+    // A series that one page cuts goes on at the top of the next.
+    if (all.empty() || KeyOf(all.back()) != KeyOf(labels)) all.push_back(std::move(labels));
+    all.back().points.insert(all.back().points.end(), series.points.begin(), series.points.end());
+    count = std::ssize(all);
   }
-  points.insert(points.end(), series.points.begin(), series.points.end());
-  // A size is the same at every point.
-  if (metric == &kGoogleMetrics.back()) points = std::vector{Point{{}, MemorySize(points)}};
-  return absl::OkStatus();
+  if (count <= max_series_) return absl::OkStatus();
+  return BadRequest("{} has more than {} series (limits.series)", metric->type, max_series_);
+}
+
+TimeSeriesDecoder::Key TimeSeriesDecoder::KeyOf(const Series& series) {
+  return {series.namespace_name, series.pod, series.container, series.node, series.gpu};
 }
 
 absl::StatusOr<bool> TimeSeriesDecoder::IsOurs(const MonitoredSeries& series) {
@@ -119,34 +126,27 @@ absl::StatusOr<bool> TimeSeriesDecoder::IsOurs(const MonitoredSeries& series) {
 }
 
 PerMeasure<SeriesReading> TimeSeriesDecoder::Finish(PercentExporters* remembered) && {
-  auto& [duty_cycle, node_duty_cycle, memory_used, memory_total] = series_;
-  for (auto& [key, series] : memory_used) {
-    const auto total = memory_total.find(key);
-    const double size = total == memory_total.end() ? NAN : MemorySize(total->second.points);
-    for (Point& point : series.points) point.value = 100 * point.value / size;
+  for (Series& series : gkes_[Measure::kMemoryUsage].series) {
+    const auto size = memory_sizes_.find(KeyOf(series));
+    for (Point& point : series.points)
+      point.value = size == memory_sizes_.end() ? NAN : 100 * point.value / size->second;
   }
-  memory_total.clear();
+  memory_sizes_.clear();
 
   // Only a node's series say where a GPU is.
   std::map<SharedString, SharedString> node_of_gpu;
-  for (const auto& [key, series] : node_duty_cycle) node_of_gpu[series.gpu] = series.node;
+  for (const Series& series : gkes_[Measure::kNodeDutyCycle].series)
+    node_of_gpu[series.gpu] = series.node;
   node_of_gpu.erase("");
 
   PerMeasure<SeriesReading> dcgms = std::move(dcgm_).Finish(remembered);
-  PerMeasure<SeriesReading> readings;
-  const auto finish = [&](Measure measure, SeriesByKey all) {
-    SeriesReading& reading = readings[measure];
-    reading.series.reserve(all.size());
-    for (auto& [key, series] : all) {
+  for (const Measure measure : kAllMeasures) {
+    for (Series& series : gkes_[measure].series) {
       if (series.node.empty()) series.node = node_of_gpu[series.gpu];
-      reading.series.push_back(std::move(series));
     }
-    KeepFresher(reading, std::move(dcgms[measure]));
-  };
-  finish(Measure::kDutyCycle, std::move(duty_cycle));
-  finish(Measure::kNodeDutyCycle, std::move(node_duty_cycle));
-  finish(Measure::kMemoryUsage, std::move(memory_used));
-  return readings;
+    KeepFresher(gkes_[measure], std::move(dcgms[measure]));
+  }
+  return std::move(gkes_);
 }
 
 }  // namespace usage_adapter

@@ -43,7 +43,9 @@ class TimeSeriesDecoder {
   PerMeasure<SeriesReading> Finish(PercentExporters* remembered = nullptr) &&;
 
  private:
-  using SeriesByKey = std::map<std::array<SharedString, 5>, Series>;
+  using Key = std::array<SharedString, 5>;
+
+  static Key KeyOf(const Series& series);
 
   // False if it is another cluster's.
   absl::StatusOr<bool> IsOurs(const MonitoredSeries& series);
@@ -51,8 +53,9 @@ class TimeSeriesDecoder {
   const ClusterIdentity wanted_;
   const int64_t max_series_;
   std::optional<ClusterIdentity> found_;
-  // In the order of kGoogleMetrics.
-  std::array<SeriesByKey, kGoogleMetrics.size()> series_;
+  // Memory is in bytes until each GPU's size is known.
+  PerMeasure<SeriesReading> gkes_;
+  std::map<Key, double> memory_sizes_;
   DcgmRows dcgm_;
 };
 
