@@ -33,7 +33,7 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wnon-virtual
 add_compile_definitions(ZLIB_CONST)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${USAGE_ADAPTER_WERROR})
 
-adapter_library(base PURE PUBLIC absl::cleanup absl::cord absl::statusor absl::strings absl::time
+adapter_library(base PURE PUBLIC absl::cleanup absl::cord absl::inlined_vector absl::statusor absl::strings absl::time
                 fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
                 PRIVATE Boost::json ${CSV_LIBRARY})
 adapter_library(model PURE USES base)

@@ -52,6 +52,8 @@ struct HttpCall {
   // The setting that raises it, if there is one.
   std::string limit_name{};
   ClientTls tls{};
+  // It leaves its connection open for the next call.
+  bool keeps_connection = true;
   // The URL's query must then be sorted and fully escaped, which libcurl does not see to.
   std::optional<AwsSigning> aws{};
   // Absent follows the environment, except to loopback. "" means none.

@@ -125,6 +125,7 @@ absl::Status Transfer::SetRequest() {
   }
   curl_easy_setopt(easy_, CURLOPT_TIMEOUT_MS,
                    std::max<long>(1, absl::ToInt64Milliseconds(call_.timeout)));
+  curl_easy_setopt(easy_, CURLOPT_FORBID_REUSE, call_.keeps_connection ? 0L : 1L);
   curl_easy_setopt(easy_, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(easy_, CURLOPT_WRITEFUNCTION, &Transfer::Receive);
   curl_easy_setopt(easy_, CURLOPT_WRITEDATA, this);

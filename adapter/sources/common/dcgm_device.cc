@@ -8,7 +8,7 @@
 namespace usage_adapter {
 namespace {
 
-using Points = std::vector<Point>;
+using Points = DcgmPoints;
 
 // Oldest first. Of two points at one time, the earlier in `points` stays.
 void SortByTime(Points& points) {
@@ -105,13 +105,12 @@ bool AreSharesUnseen(const DcgmDevice& device, const DcgmFigures& own) {
 }
 
 // `impossible` is the value for which a NaN among the points stands.
-void Append(Series series, Points points, double impossible, SeriesReading& reading) {
+void Append(Series series, const Points& points, double impossible, SeriesReading& reading) {
   if (!points.empty() && std::isnan(points.back().value))
     reading.impossible.emplace_back(series).points = {{points.back().time, impossible}};
-  std::erase_if(points, [](const Point& point) { return std::isnan(point.value); });
-  if (points.empty()) return;
-  series.points = std::move(points);
-  reading.series.push_back(std::move(series));
+  series.points.assign(points.begin(), points.end());
+  std::erase_if(series.points, [](const Point& point) { return std::isnan(point.value); });
+  if (!series.points.empty()) reading.series.push_back(std::move(series));
 }
 
 int64_t CountImpossible(const DcgmFigures& figures, std::span<const DcgmFigure> which) {
@@ -128,8 +127,9 @@ DcgmFigures Settle(DcgmDevice& device, double ratio_scale) {
   const DcgmFigures& own = device.rows[{}];
   DcgmFigures whole;
   for (auto& [owner, figures] : device.rows) {
-    for (const Point& point : std::exchange(figures.ratio, {}))
+    for (const Point& point : figures.ratio)
       figures.util.push_back({point.time, std::round(point.value * ratio_scale * 1e6) / 1e6});
+    figures.ratio.clear();
     for (const DcgmFigure figure : kDcgmFigures) SortByTime(figures.*figure);
     BoundPercentages(figures.util, !owner.pod.empty() && IsShare(figures.util, own.util),
                      device.impossible_duty);
@@ -147,7 +147,7 @@ void DcgmDevice::AppendTo(SeriesReading& node_duty, SeriesReading& duty, SeriesR
                           double ratio_scale) && {
   const DcgmFigures whole = Settle(*this, ratio_scale);
   const DcgmFigures& own = rows[{}];
-  Duty of_device = DutyOf(whole, /*is_share=*/false);
+  const Duty of_device = DutyOf(whole, /*is_share=*/false);
   labels.sampling = of_device.sampling;
   const double memory_size = MemorySizeOf(whole);
   const bool shares_unseen = AreSharesUnseen(*this, own);
@@ -173,18 +173,18 @@ void DcgmDevice::AppendTo(SeriesReading& node_duty, SeriesReading& duty, SeriesR
     };
 
     take_share(&DcgmFigures::util);
-    Duty of_owner = DutyOf(figures, series.own_share);
+    const Duty of_owner = DutyOf(figures, series.own_share);
     series.sampling = of_owner.sampling;
     series.own_share = series.own_share && of_owner.sampling == Series::Sampling::kSnapshot;
-    Append(series, std::move(of_owner.points), impossible_duty, duty);
+    Append(series, of_owner.points, impossible_duty, duty);
     if (std::isnan(memory_size)) continue;
 
     take_share(&DcgmFigures::used);
     series.sampling = Series::Sampling::kUsual;
     for (Point& point : figures.used) point.value = 100 * point.value / memory_size;
-    Append(std::move(series), std::move(figures.used), impossible_memory, memory);
+    Append(std::move(series), figures.used, impossible_memory, memory);
   }
-  Append(std::move(labels), std::move(of_device.points), impossible_duty, node_duty);
+  Append(std::move(labels), of_device.points, impossible_duty, node_duty);
 }
 
 }  // namespace usage_adapter

@@ -3,7 +3,8 @@
 #include <array>
 #include <map>
 #include <string>
-#include <vector>
+
+#include <absl/container/inlined_vector.h>
 
 #include "model/series.h"
 
@@ -18,20 +19,23 @@ struct DcgmOwner {
   auto operator<=>(const DcgmOwner&) const = default;
 };
 
+// A scrape gives one.
+using DcgmPoints = absl::InlinedVector<Point, 1>;
+
 // One owner's points. Duty cycles are percentages, and memory is in MiB. A sentinel is kept as NaN,
 // since its row still shows how the GPU is shared.
 struct DcgmFigures {
-  std::vector<Point> util{};
+  DcgmPoints util{};
   // This is as it came, until its exporter's scale is known.
-  std::vector<Point> ratio{};
-  std::vector<Point> engine{};
-  std::vector<Point> used{};
-  std::vector<Point> total{};
-  std::vector<Point> free{};
-  std::vector<Point> reserved{};
+  DcgmPoints ratio{};
+  DcgmPoints engine{};
+  DcgmPoints used{};
+  DcgmPoints total{};
+  DcgmPoints free{};
+  DcgmPoints reserved{};
 };
 
-using DcgmFigure = std::vector<Point> DcgmFigures::*;
+using DcgmFigure = DcgmPoints DcgmFigures::*;
 
 inline constexpr std::array kDcgmFigures = {
     &DcgmFigures::util,  &DcgmFigures::ratio, &DcgmFigures::engine,  &DcgmFigures::used,

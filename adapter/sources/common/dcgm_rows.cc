@@ -101,10 +101,11 @@ absl::Status DcgmRows::Add(DcgmField field, const SeriesLabels& labels,
   // Under MIG it is absent, 0 or a sentinel, by version.
   if (field <= kUtilRatio && gpu.find('/') != std::string::npos) return absl::OkStatus();
 
-  DcgmDevice& device = devices_[Lowercase(gpu)];
-  if (device.rows.empty()) device.labels = DeviceOf(gpu, labels, origin.node);
+  const auto [place, is_new] = places_.try_emplace(Lowercase(gpu), devices_.size());
+  if (is_new) devices_.push_back({DeviceOf(gpu, labels, origin.node)});
+  DcgmDevice& device = devices_[place->second];
   const auto index = static_cast<size_t>(field);
-  std::vector<Point>& held = device.rows[OwnerOf(labels)].*kFigureOfField.at(index);
+  DcgmPoints& held = device.rows[OwnerOf(labels)].*kFigureOfField.at(index);
   if (held.empty() && ++series_.at(index) > max_series_) {
     status_ =
         BadRequest("{} has more than {} series (limits.series)", kDcgmNames.at(index), max_series_);
@@ -146,8 +147,10 @@ void DcgmRows::DisownExporters(DcgmDevice& device) const {
   DcgmFigures& unowned = device.rows[{}];
   for (auto& [owner, figures] : device.rows) {
     if (owner.pod.empty() || !exporters_.contains({owner.namespace_name, owner.pod})) continue;
-    for (const DcgmFigure figure : kDcgmFigures)
-      std::ranges::copy(std::exchange(figures.*figure, {}), std::back_inserter(unowned.*figure));
+    for (const DcgmFigure figure : kDcgmFigures) {
+      std::ranges::copy(figures.*figure, std::back_inserter(unowned.*figure));
+      (figures.*figure).clear();
+    }
   }
 }
 
@@ -158,7 +161,7 @@ void DcgmRows::LearnScales(PercentExporters& percent) const {
   const auto is_percentage = [](const Point& point) {
     return point.value > 1 && point.value <= 100;
   };
-  for (const auto& [gpu, device] : devices_) {
+  for (const DcgmDevice& device : devices_) {
     for (const auto& [owner, figures] : device.rows) {
       if (std::ranges::any_of(figures.ratio, is_percentage)) percent.emplace(device.exporter);
       if (owner.pod.empty() && !figures.ratio.empty()) break;
@@ -171,11 +174,14 @@ PerMeasure<SeriesReading> DcgmRows::Finish(PercentExporters* remembered) && {
   PercentExporters of_this_poll;
   PercentExporters& percent = remembered == nullptr ? of_this_poll : *remembered;
   if (CountOf(kUtilRatio) > 0) LearnScales(percent);
-  std::set<std::string, std::less<>> partitioned;
-  for (const auto& [gpu, device] : devices_) {
-    if (const size_t slash = gpu.find('/'); slash != std::string::npos)
-      partitioned.emplace(gpu, 0, slash);
+  // A GPU that has instances is not counted again as a whole.
+  for (const DcgmDevice& device : devices_) {
+    const std::string_view physical = device.labels.PhysicalGpu();
+    const auto whole =
+        device.labels.gpu == physical ? places_.end() : places_.find(Lowercase(physical));
+    if (whole != places_.end()) devices_[whole->second].rows.clear();
   }
+  places_ = {};
 
   PerMeasure<SeriesReading> readings;
   for (SeriesReading& reading : readings.values) {
@@ -183,10 +189,8 @@ PerMeasure<SeriesReading> DcgmRows::Finish(PercentExporters* remembered) && {
     reading.series.reserve(devices_.size());
   }
   // Each is freed as its series are made.
-  while (!devices_.empty()) {
-    auto entry = devices_.extract(devices_.begin());
-    DcgmDevice& device = entry.mapped();
-    if (partitioned.contains(entry.key())) continue;
+  for (; !devices_.empty(); devices_.pop_front()) {
+    DcgmDevice& device = devices_.front();
     DisownExporters(device);
     const double ratio_scale = percent.contains(std::string_view(device.exporter)) ? 1 : 100;
     std::move(device).AppendTo(readings[Measure::kNodeDutyCycle], readings[Measure::kDutyCycle],

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <map>
 #include <optional>
 #include <set>
@@ -106,8 +107,10 @@ class DcgmRows {
   const int64_t max_series_;
   absl::Status status_;
   std::array<int64_t, kDcgmNames.size()> series_{};
-  // By Series::gpu, in lower case.
-  std::unordered_map<std::string, DcgmDevice> devices_;
+  // In the order in which they came, so that a node's are near each other in memory.
+  std::deque<DcgmDevice> devices_;
+  // Each one's place there, by Series::gpu in lower case.
+  std::unordered_map<std::string, size_t> places_;
   // The exporters whose ratios are surely from 0 to 1.
   std::set<std::string, std::less<>> ratio_exporters_;
   // Pods that Prometheus has labelled as the target of a scrape.

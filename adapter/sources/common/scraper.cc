@@ -26,6 +26,9 @@ absl::StatusOr<std::map<std::string, absl::Status>> Scraper::ScrapeAll(
     }
     PageReader& reader = readers.try_emplace(i, sorter_, options_.limits.series).first->second;
     ASSIGN_OR_RETURN(HttpCall call, CallTo(targets[i], tls));
+    // libcurl keeps four connections for each call under way. With more targets, each would be
+    // closed before its next use.
+    call.keeps_connection = std::ssize(targets) <= 4 * options_.concurrency;
     call.on_chunk = std::bind_front(&PageReader::Read, &reader);
     return call;
   };
