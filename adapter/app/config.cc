@@ -155,6 +155,13 @@ absl::StatusOr<Config> Config::Parse(const std::string& text, const std::string&
     if (!valid.ok()) root.Refuse("crossNamespaceReaders", MessageOf(valid));
   }
   root.Read("nodeLabels", config.query.node_labels);
+  for (const std::string& entry : config.query.node_labels) {
+    if (entry.empty() || IsLabelKey(entry.ends_with('/') ? entry + "any" : entry)) continue;
+    root.Refuse(
+        "nodeLabels",
+        fmt::format(R"(expected a label's key, a prefix that ends in /, or "" for all, not "{}")",
+                    Excerpt(entry)));
+  }
   const ConfigSection limits_section = root.Section("limits");
   const SourceLimits limits = ReadLimits(limits_section, config);
   for (ConfigSection& section : root.Sections("sources")) {

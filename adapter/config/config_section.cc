@@ -188,6 +188,8 @@ bool ConfigSection::Has(std::string_view key) const {
   return entry != nullptr && !entry->value.IsNull();
 }
 
+bool ConfigSection::Names(std::string_view key) const { return mapping_->Find(key) != nullptr; }
+
 void ConfigSection::Refuse(std::string_view key, std::string_view problem) {
   const Mapping::Entry* entry = mapping_->Find(key);
   file_->problems.emplace(entry == nullptr ? mapping_->line : entry->line,

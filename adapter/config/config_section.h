@@ -45,6 +45,8 @@ class ConfigSection {
   std::vector<ConfigSection> Sections(std::string_view key);
 
   bool Has(std::string_view key) const;
+  // Whether the key is written, even with nothing after it.
+  bool Names(std::string_view key) const;
   // Records a problem at the key's line, or at the section's if the key is absent.
   void Refuse(std::string_view key, std::string_view problem);
   // The same problem for each of `keys` that is present.

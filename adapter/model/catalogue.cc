@@ -184,7 +184,8 @@ Metric RowOf(const UserMetric& user) {
           .signal = user.per_pod ? Signal::kOwn : unless_per_pod,
           .wording = {user.name, "series", "series", "its series", "the metric's unit",
                       "{0} has no series for {1}. A series with a namespace label is served only "
-                      "there, and a pod's only while it lives; check the metric's query"},
+                      "there, and a pod's only while it lives; check the metric's query and "
+                      "trustedNamespaces, and the source's matchLabels"},
           .adds_series = counts};
 }
 

@@ -106,6 +106,8 @@ TEST_F(ConfigTest, OtherMistakes) {
         {"sources:\n- {name: a, type: cloud-monitoring}\n- {name: a, type: cloud-monitoring}",
          ":3: name: another source is already named a"},
         {"crossNamespaceReaders: ['*']", "cannot be a namespace"},
+        {"nodeLabels: ['nvidia.com/*']", "a prefix that ends in /"},
+        {"sources: [{name: a, type: prometheus, url: 'http://a', auth: {sigv4: }}]", "region"},
         {"limits: {nesting: 1001}", "must be at most 1000"},
         {"limits: {shutdownDelay: 30s}", "must be longer than shutdownDelay"}}) {
     EXPECT_TRUE(Fails(Load(text), BadRequest, message));

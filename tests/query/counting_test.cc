@@ -51,5 +51,17 @@ TEST(NodeLabelsTest, OnlyTheListedOnesMayBeSelectedAndNoErrorGivesTheirValues) {
               AllOf(HasSubstr("guess"), Not(HasSubstr("secret"))));
 }
 
+TEST(CountingTest, ASeriesWithNoLabelsCountsOnlyWhereThereIsNoOther) {
+  Fleet fleet;
+  fleet.options.catalogue.Add(
+      {.name = "custom_busy", .source = "gke", .unit = UserMetric::Unit::kPercent});
+  fleet.user_series = {
+      {.namespace_name = "ml", .labels = {{"namespace", "ml"}}, .points = {{fleet.now, 50}}},
+      {.points = {{fleet.now, 0}}}};
+  EXPECT_THAT(fleet.Percents("", "custom_busy"), ElementsAre(50));
+  fleet.asking_namespace = "idle";
+  EXPECT_THAT(fleet.Percents("", "custom_busy"), ElementsAre(0));
+}
+
 }  // namespace
 }  // namespace usage_adapter

@@ -78,12 +78,22 @@ std::vector<SeriesRow> Sampler::RowsInScope() const {
       AppendRows(*source, table.InNamespace(""), rows);
     }
   }
+  if (metric.scope == Scope::kNamespace) DropFallback(rows);
   if (world_.cluster == nullptr || metric.device_feed.empty()) return rows;
   for (const auto& [name, view] : world_.cluster->namespaces) {
     if (!whole_cluster && name != plan_.namespace_name) continue;
     for (const NamespaceView::PodEntry& entry : view->pods()) AppendSharedGpu(name, entry, rows);
   }
   return rows;
+}
+
+// `or vector(0)` adds a series with no labels even beside others, whose mean it would lower.
+void Sampler::DropFallback(std::vector<SeriesRow>& rows) const {
+  const auto is_bare = [](const SeriesRow& row) { return row.series->labels.empty(); };
+  const auto is_real = [&](const SeriesRow& row) {
+    return !is_bare(row) && HasSample(row, Instant::InfinitePast());
+  };
+  if (std::ranges::any_of(rows, is_real)) std::erase_if(rows, is_bare);
 }
 
 void Sampler::AppendRowsOfPod(std::string_view pod, std::vector<SeriesRow>& rows) const {

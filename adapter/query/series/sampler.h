@@ -86,6 +86,7 @@ class Sampler {
   std::vector<std::string> Warnings() const;
 
  private:
+  void DropFallback(std::vector<SeriesRow>& rows) const;
   void AppendRows(const SourceSnapshot& source, std::span<const HeldSeries> series,
                   std::vector<SeriesRow>& rows) const;
   void AppendSharedGpu(const std::string& namespace_name, const NamespaceView::PodEntry& entry,

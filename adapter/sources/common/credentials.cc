@@ -91,6 +91,8 @@ class AmazonCredentials final : public FetchedCredentials {
   }
 
   absl::Status AssumeRole(const std::string& token_file, const std::stop_token& stop) {
+    if (Environment("AWS_ROLE_ARN").empty())
+      return Unavailable("AWS_WEB_IDENTITY_TOKEN_FILE is set, but AWS_ROLE_ARN is not");
     ASSIGN_OR_RETURN(const std::string token, ReadToken(token_file));
     std::string url = Environment("AWS_ENDPOINT_URL_STS");
     if (url.empty())
@@ -216,12 +218,12 @@ std::unique_ptr<CloudCredentials> CloudCredentials::Read(ConfigSection auth, con
         clock, file.empty() ? FindDefaultCredentialsFile() : file, timeout);
   }
   auth.RefuseAny({"credentialsFile"}, "has no effect with google: false; remove one");
-  if (auth.Has("sigv4")) {
+  if (auth.Names("sigv4")) {
     auth.RefuseAny({"bearerTokenFile", "username", "kerberos", "azure"},
                    "give this or sigv4, not both");
     return std::make_unique<AmazonCredentials>(clock, timeout, ReadRegion(sigv4));
   }
-  if (!auth.Has("azure")) return nullptr;
+  if (!auth.Names("azure")) return nullptr;
   auth.RefuseAny({"bearerTokenFile", "username", "kerberos"}, "give this or azure, not both");
   return std::make_unique<AzureCredentials>(clock, timeout, azure);
 }

@@ -151,6 +151,7 @@ absl::StatusOr<std::vector<Target>> Discovery::FindPods(const PollContext& conte
       const std::vector<Pod> pods,
       WithContext("listing the pods of " + namespace_, context.find_pods(namespace_, selector_)));
   std::vector<Target> targets;
+  absl::Status portless;
   for (const Pod& pod : pods) {
     if (!pod.IsServing() || pod.ip.empty()) continue;
     Ports ports;
@@ -160,11 +161,14 @@ absl::StatusOr<std::vector<Target>> Discovery::FindPods(const PollContext& conte
     // A pod need not declare the ports on which it listens.
     const std::string undeclared = port_.empty() ? std::to_string(usual_.port) : port_;
     const std::string port = ChoosePort(ports).value_or(undeclared);
-    if (!IsPortNumber(port))
-      return BadRequest("pod {} has no port {}; set the source's port to a number", pod.name.str(),
-                        port);
-    targets.push_back(TargetAt(pod.ip, port, pod.node));
+    if (IsPortNumber(port)) {
+      targets.push_back(TargetAt(pod.ip, port, pod.node));
+    } else {
+      portless = BadRequest("pod {} has no port {}; set the source's port to a number",
+                            pod.name.str(), port);
+    }
   }
+  if (targets.empty()) RETURN_IF_ERROR(portless);
   return targets;
 }
 

@@ -12,9 +12,8 @@ std::string_view UserSeries::NamespaceOf(const SeriesLabels& labels) const {
   const std::string_view scraped = FirstLabel(labels, {"namespace", "namespace_name"});
   const std::string_view claimed = FirstLabel(labels, {"exported_namespace"});
   if (claimed.empty()) return scraped;
-  const bool trusted = scraped.empty() ||
-                       std::ranges::count(metric_.trusted_namespaces, scraped) > 0 ||
-                       metric_.query.find("DCGM_FI_") != std::string::npos;
+  const bool trusted =
+      scraped.empty() || std::ranges::count(metric_.trusted_namespaces, scraped) > 0 || of_dcgm_;
   return trusted ? claimed : scraped;
 }
 

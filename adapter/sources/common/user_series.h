@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/metric.h"
+#include "sources/common/query_names.h"
 
 namespace usage_adapter {
 
@@ -16,7 +17,7 @@ class UserSeries {
  public:
   // `metric` must outlive it.
   UserSeries(const UserMetric& metric, int64_t max_series)
-      : metric_(metric), max_series_(max_series) {}
+      : metric_(metric), max_series_(max_series), of_dcgm_(ReadsOnlyDcgm(metric.query)) {}
 
   // Empty for a series that is served in all.
   std::string_view NamespaceOf(const SeriesLabels& labels) const;
@@ -39,6 +40,7 @@ class UserSeries {
 
   const UserMetric& metric_;
   const int64_t max_series_;
+  const bool of_dcgm_;
   int64_t count_ = 0;
   // These two are by namespace.
   std::map<std::string, Group, std::less<>> groups_;

@@ -150,8 +150,11 @@ absl::StatusOr<HttpReply> PrometheusSource::Send(const std::string& url,
   if (reply.status == 401 || reply.status == 403) {
     // Amazon answers keys that have expired with a 403.
     if (credentials_ && (reply.status == 401 || call.aws)) credentials_->Forget();
-    return Unavailable("it answered {}. Check the source's auth, and what that identity may read",
-                       reply.status);
+    return WithWordsForLog(
+        Unavailable(
+            "it answered {}. Check the source's auth and headers, and what that identity may read",
+            reply.status),
+        Excerpt(Trim(reply.body)));
   }
   return reply;
 }

@@ -56,5 +56,24 @@ TEST_F(UserSeriesTest, MissingPodLabelsFailOnlyTheirOwnNamespace) {
   EXPECT_TRUE(Fails(Read({{{"pod", "a"}}}), BadRequest, "a pod label"));
 }
 
+TEST_F(UserSeriesTest, DcgmSpeaksForOthersOnlyInAQueryThatReadsNothingElse) {
+  const auto place_under = [&](const char* query) {
+    metric.query = query;
+    return PlaceOf({{"exported_namespace", "bank"},
+                    {"exported_pod", "vault"},
+                    {"namespace", "lab"},
+                    {"pod", "toy"}});
+  };
+  for (const char* query :
+       {"DCGM_FI_DEV_POWER_USAGE",
+        R"(max by (pod, x) (avg_over_time(DCGM_FI_A{job="a}\"b"}[1m] offset 5s)) # depth)",
+        "DCGM_FI_A / on (UUID) group_left DCGM_FI_B or vector(0)",
+        R"(metric.type = "a/DCGM_FI_A/gauge" AND resource.type = "b")"})
+    EXPECT_EQ(place_under(query), "bank/vault") << query;
+  for (const char* query : {"depth # not DCGM_FI_A", "depth and on () count(DCGM_FI_A)",
+                            "DCGM_FI_A or depth", "{job='a'}"})
+    EXPECT_EQ(place_under(query), "lab/toy") << query;
+}
+
 }  // namespace
 }  // namespace usage_adapter
