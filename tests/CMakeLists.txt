@@ -22,8 +22,9 @@ function(unit_tests name)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
-unit_tests(threaded_tests FOLDERS base os telemetry tls http kube sources/poller sources/yarn history
-           LIBRARIES history kube_access kube_registration)
+unit_tests(threaded_tests FOLDERS base os telemetry tls http kube sources/poller sources/inference
+                   sources/yarn history
+           LIBRARIES history kube_access kube_registration sources_inference)
 target_sources(threaded_tests PRIVATE support/tsan_suppressions.cc)
 set_source_files_properties(support/tsan_suppressions.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # The first has no threads, and Debian does not build the second's gRPC for ThreadSanitizer.

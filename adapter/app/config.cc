@@ -8,6 +8,7 @@
 #include "sources/cloud_monitoring/cloud_monitoring.h"
 #include "sources/dcgm/dcgm_source.h"
 #include "sources/gridengine/grid_engine_source.h"
+#include "sources/inference/inference_source.h"
 #include "sources/prometheus/prometheus_source.h"
 #include "sources/yarn/yarn_source.h"
 
@@ -15,7 +16,8 @@ namespace usage_adapter {
 namespace {
 
 std::vector<const SourceType*> SourceTypes() {
-  return {&CloudMonitoringType(), &DcgmType(), &PrometheusType(), &YarnType(), &GridEngineType()};
+  return {&CloudMonitoringType(), &DcgmType(), &PrometheusType(),
+          &InferenceType(),       &YarnType(), &GridEngineType()};
 }
 
 ConfiguredSource ReadSource(ConfigSection& section, const SourceLimits& limits,

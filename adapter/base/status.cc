@@ -15,7 +15,7 @@ constexpr const char* kLogPayload = "log";
 constexpr auto kReasonNames = std::to_array<std::string_view>(
     {"", "UnknownMetric", "NotPassedThrough", "OtherNamespace", "BadTarget", "NoSource",
      "SourceFailing", "Stale", "ClusterNotCurrent", "NoReadyPod", "NoWarmSample", "Unsettled",
-     "NoSample", "ReviewFailed", "ResourceVersionTooLarge"});
+     "ServerNotAnswering", "NoSample", "ReviewFailed", "NoConnection", "ResourceVersionTooLarge"});
 static_assert(kReasonNames.size() == static_cast<size_t>(Reason::kResourceVersionTooLarge) + 1);
 
 }  // namespace

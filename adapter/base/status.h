@@ -30,13 +30,16 @@ enum class Reason {
   kSourceFailing,
   kStale,
   kClusterNotCurrent,
-  // These three are waits: nothing is wrong, and the HPA has only to hold.
+  // These four are waits: the HPA has only to hold.
   kNoReadyPod,
   kNoWarmSample,
   kUnsettled,
+  kNotAnswering,
   // This one is not.
   kNoSample,
   kReviewFailed,
+  // Nothing listens where a call went.
+  kNoConnection,
   // The API server gives this one.
   kResourceVersionTooLarge,
 };

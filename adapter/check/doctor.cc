@@ -156,6 +156,7 @@ absl::Status DiagnoseFile(const std::string& text, const std::string& path,
   const size_t before = diagnosis.findings.size();
   const HpaContext context{.options = options.value_or(WithoutConfig()),
                            .file = path,
+                           .model_servers = file.model_servers,
                            .configured = options.has_value()};
   if (file.hpas.empty() && file.scaled.empty()) {
     diagnosis.notes.push_back(path +

@@ -236,6 +236,21 @@ CheckedHpa CheckHpa(const Manifest& written, const HpaContext& context, Diagnosi
   return checked;
 }
 
+void SuggestRequestsInFlight(const CheckedHpa& checked, Diagnosis& diagnosis) {
+  const auto has = [&](auto is_such) {
+    return std::ranges::any_of(checked.requests, [&](const HpaRequest& asked) {
+      return asked.IsOwn() && is_such(*asked.plan.metric);
+    });
+  };
+  if (!has([](const Metric& metric) { return metric.keys.Has(Field::kGpu); }) ||
+      has(std::mem_fn(&Metric::asks_pods)))
+    return;
+  diagnosis.notes.push_back(fmt::format(
+      "The pods of {} look like model servers. One request can keep a GPU as busy as fifty, so "
+      "inference_requests follows their load better; see docs/model-servers.md.",
+      checked.subject));
+}
+
 void CheckHpasOfFile(const std::vector<Manifest>& hpas, const HpaContext& context,
                      Diagnosis& diagnosis) {
   std::vector<CheckedHpa> all;
@@ -246,6 +261,8 @@ void CheckHpasOfFile(const std::vector<Manifest>& hpas, const HpaContext& contex
   std::map<std::pair<std::string, WorkloadRef>, std::string> scalers;
   for (size_t i = 0; i < all.size(); ++i) {
     const CheckedHpa& checked = all[i];
+    if (context.model_servers.contains({TextAt(hpas[i], "metadata.namespace"), checked.hpa.target}))
+      SuggestRequestsInFlight(checked, diagnosis);
     const std::string& first =
         scalers.try_emplace({checked.namespace_name, checked.hpa.target}, checked.hpa.name)
             .first->second;

@@ -100,6 +100,13 @@ void Keep(const std::string& api_version, const std::string& kind, const Enclosi
   const bool bare = kind.empty() && !list.kind.empty();
   const std::string_view meant =
       bare ? MeantKind(list.api_version, list.kind) : MeantKind(api_version, kind);
+  if (WorkloadRef workload{"apps", kind}; workload.IsWatched()) {
+    const Manifest object = make();
+    workload.name = TextAt(object, "metadata.name");
+    const auto pod = nlohmann::json(At(object, "spec.template"));
+    if (DecodePod(Json(&pod), {}).serves_models)
+      file.model_servers.emplace(TextAt(object, "metadata.namespace"), workload);
+  }
   if (meant.empty()) return;
   Manifest object =
       bare ? Manifest{{"apiVersion", list.api_version}, {"kind", list.kind}} : Manifest::object();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,9 @@ struct ManifestFile {
   std::vector<Manifest> hpas;
   // KEDA's ScaledObjects and ScaledJobs.
   std::vector<Manifest> scaled;
+  // The Deployments and StatefulSets of model servers, by namespace. That is empty if it is not
+  // written.
+  std::set<std::pair<std::string, WorkloadRef>> model_servers;
   // Those kinds too.
   size_t objects = 0;
   std::vector<RepeatedKey> repeated_keys;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,6 +40,8 @@ struct HpaContext {
   Install install{};
   // The file that the HPA is from, if any.
   std::string file{};
+  // As in ManifestFile.
+  std::set<std::pair<std::string, WorkloadRef>> model_servers{};
   // `options` are from the adapter's config, not the defaults.
   bool configured = false;
   // Without that, asks the running adapter whether its config has a metric.
@@ -131,5 +134,8 @@ void ListMetricsOf(const CheckedHpa& checked, const HpaContext& context, Diagnos
 // ours. `owned` is its HPA in the cluster, or null if that is not known.
 void CheckScaledObject(Manifest scaled_object, const Hpa* owned, const HpaContext& context,
                        Diagnosis& diagnosis);
+
+// For an HPA whose pods are model servers: a note, if it scales on their duty cycle alone.
+void SuggestRequestsInFlight(const CheckedHpa& checked, Diagnosis& diagnosis);
 
 }  // namespace usage_adapter

@@ -35,7 +35,8 @@ void CheckPolledSources(const World& world, Diagnosis& diagnosis) {
       diagnosis.Add(subject, FindingOf(health));
     } else if (newest == Instant::InfinitePast()) {
       diagnosis.notes.push_back(
-          subject + " answers, but has no samples. That is right if nothing uses a GPU yet.");
+          subject +
+          " answers, but has no samples. That is right if it has nothing to measure yet.");
     } else if (world.now.instant - newest > source->MaxAge()) {
       diagnosis.Add(subject, Stale(fmt::format("its newest sample is {} old, and maxAge is {}",
                                                DescribeDuration(world.now.instant - newest),

@@ -34,6 +34,8 @@ class WorkloadCheck {
     if (workload == nullptr) return true;
     diagnosis_.NoteUnchecked(fmt::format("The pods of {} were", hpa_.subject),
                              workload->scale.status());
+    if (std::ranges::any_of(workload->pods, &Pod::serves_models))
+      SuggestRequestsInFlight(hpa_, diagnosis_);
     if (workload->scale.ok() && workload->scale->spec_replicas > 0) CheckPending(*workload);
     return true;
   }
@@ -105,13 +107,16 @@ class WorkloadCheck {
                                             name, "Ready without a sample");
     });
     if (pods.empty()) return false;
+    const absl::StatusOr<const Metric*> known = Catalogue().Find(metric, Subject::EachPod({}));
     Add({"silent-pods",
          fmt::format("{} of its Ready pods report no {}: {}.", pods.size(), metric, ListSome(pods)),
          "They count as the target, so with many of them the HPA does not scale up, and with all "
          "it gets an error.",
-         fmt::format("see who reports with `{}`. GKE's own duty cycle needs a whole "
-                     "nvidia.com/gpu; shared or partitioned ones need DCGM",
-                     explain_)});
+         fmt::format("see who reports with `{}`{}", explain_,
+                     known.ok() && (*known)->keys.Has(Field::kGpu)
+                         ? ". GKE's own duty cycle needs a whole nvidia.com/gpu; shared or "
+                           "partitioned ones need DCGM"
+                         : "")});
     return true;
   }
 

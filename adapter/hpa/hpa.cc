@@ -241,6 +241,31 @@ absl::StatusOr<Answer> AnswerPool(Plan plan, const World& world, const Binding& 
   return steerer.Steer(measurement, std::move(answer));
 }
 
+bool ReadsOnlyOutsiders(const Plan& plan, const World& world) {
+  const auto is_read = [&](const auto& source) {
+    return plan.Admits(Field::kSource, source->name);
+  };
+  return std::ranges::any_of(world.sources, is_read) &&
+         std::ranges::all_of(world.sources, [&](const auto& source) {
+           return source->is_outside || !is_read(source);
+         });
+}
+
+// An HPA may scale on pods that are not its own, and must not shrink on a figure that lacks the
+// busiest.
+absl::StatusOr<Answer> AnswerUnbound(Sampler& sampler, bool for_keda) {
+  const Plan& plan = sampler.plan();
+  const ClusterView* cluster = sampler.world().cluster.get();
+  absl::StatusOr<Answer> answer = PlainAnswer(sampler);
+  const absl::Status whole = sampler.CheckAllAnswer();
+  if (whole.ok()) return answer;
+  const bool scales = for_keda || (cluster != nullptr &&
+                                   !cluster->Namespace(plan.namespace_name)
+                                        .UsesOf(plan.metric->name, plan.selector, plan.subject)
+                                        .empty());
+  return scales ? whole : answer;
+}
+
 }  // namespace
 
 absl::StatusOr<Answer> AnswerPlan(const Plan& plan, World world, const AnswerOptions& options,
@@ -255,10 +280,11 @@ absl::StatusOr<Answer> AnswerPlan(const Plan& plan, World world, const AnswerOpt
   }
   const auto answer_series = [&](Sampler& sampler) -> absl::StatusOr<Answer> {
     if (!bindable || plan.metric->signal != Signal::kOwn) return PlainAnswer(sampler);
+    if (ReadsOnlyOutsiders(plan, sampler.world())) return AnswerUnbound(sampler, for_keda);
     ASSIGN_OR_RETURN(
         const std::optional<Binding> binding,
         BindWithin(options.max_replicas, plan, sampler.described(), trigger, sampler.world()));
-    if (!binding) return PlainAnswer(sampler);
+    if (!binding) return AnswerUnbound(sampler, for_keda);
     return Steerer(plan, sampler.world(), *binding, trace, for_keda).Own(sampler);
   };
   return RunQuery(plan, std::move(world), options.catalogue, UnlessBrief(trace), answer_series);
@@ -267,7 +293,7 @@ absl::StatusOr<Answer> AnswerPlan(const Plan& plan, World world, const AnswerOpt
 bool IsWait(const absl::Status& error) {
   const Reason reason = ReasonOf(error);
   return reason == Reason::kNoReadyPod || reason == Reason::kNoWarmSample ||
-         reason == Reason::kUnsettled;
+         reason == Reason::kUnsettled || reason == Reason::kNotAnswering;
 }
 
 }  // namespace usage_adapter

@@ -69,7 +69,7 @@ class OwnSurvey {
     if (sampler_.trace() != nullptr) TraceOtherPods();
     if (account_ != nullptr) {
       account_->silent.assign(measurement_.silent.begin(), measurement_.silent.end());
-      account_->warming = CountWarming();
+      account_->warming = warming_;
     }
     if (values_.empty()) return ExplainNoSample();
     // A window that is cut short on purpose is not held against the series.
@@ -124,13 +124,32 @@ class OwnSurvey {
       for (const SeriesRow& row : one.rows) counted_.push_back(row.series);
     }
     if (carries) ++measurement_.carriers;
-    if (const Pod& leader = *replica.front().pod; !carries && leader.IsServing()) {
-      measurement_.silent.emplace_back(leader.name);
-      silent_.push_back(&leader);
-    }
+    NoteSilence(*replica.front().pod, carries);
     if (picked == 0) return;
     values_.push_back(sum / picked);
     rows_of_value_.emplace_back(first_row, std::ssize(counted_));
+  }
+
+  void NoteSilence(const Pod& pod, bool carries) {
+    const absl::Status* failure =
+        pod.IsLive() ? sampler_.NoteFailureOf(sampler_.plan().namespace_name, pod.name) : nullptr;
+    if (failure != nullptr && ReasonOf(*failure) == Reason::kNotAnswering) {
+      measurement_.may_be_more = true;
+      if (account_ != nullptr) account_->not_answering.push_back(pod.name);
+    }
+    if (carries || !pod.IsServing()) return;
+    measurement_.silent.emplace_back(pod.name);
+    silent_.push_back(&pod);
+    if (failure == nullptr && IsTooNew(pod)) ++warming_;
+  }
+
+  bool IsTooNew(const Pod& pod) const {
+    const Timing timing = TimingOf(sampler_.plan(), sampler_.world());
+    if (sampler_.world().now.instant < WarmFrom(pod, timing.warm_up + timing.max_age)) return true;
+    // Its HPA may be newer than the last poll.
+    std::vector<SeriesRow> rows;
+    if (metric_.asks_pods) sampler_.AppendRowsOfPod(pod.name, rows);
+    return metric_.asks_pods && rows.empty();
   }
 
   // Keeps the rows that the selector picks and that count. Returns whether any row counts, picked
@@ -210,20 +229,13 @@ class OwnSurvey {
     }
   }
 
-  // Counts the silent pods that are too new to have a sample.
-  int64_t CountWarming() const {
-    const Timing timing = TimingOf(sampler_.plan(), sampler_.world());
-    return std::ranges::count_if(silent_, [&](const Pod* pod) {
-      return sampler_.world().now.instant < WarmFrom(*pod, timing.warm_up + timing.max_age);
-    });
-  }
-
   // Whether the pods that might have had a sample are too new to have one.
   bool AreWarmingUp() const {
-    return measurement_.carriers > 0 ? CountWarming() > 0 : CountWarming() == std::ssize(silent_);
+    return measurement_.carriers > 0 ? warming_ > 0 : warming_ == std::ssize(silent_);
   }
 
   absl::Status ExplainNoSample() const {
+    RETURN_IF_ERROR(sampler_.CheckAllAnswer());
     const std::string workload = binding_.hpa->target.ToString();
     const std::string_view noun = metric_.wording.sample;
     // One exporter that is down somewhere says nothing of these pods.
@@ -261,8 +273,8 @@ class OwnSurvey {
         "none of the {} Ready pods of {} has a {} sample taken two source intervals after it "
         "became Ready. {}",
         silent_.size(), workload, noun,
-        waits ? "New pods need a few minutes"
-              : "Check that they have GPUs that the source reports");
+        waits ? (metric_.asks_pods ? "That takes a few seconds" : "New pods need a few minutes")
+              : metric_.wording.if_silent);
   }
 
   Sampler& sampler_;
@@ -273,6 +285,8 @@ class OwnSurvey {
   Sampler::Cuts cuts_;
   Measurement measurement_{.time = Instant::InfiniteFuture()};
   std::vector<const Pod*> silent_;
+  // How many of those are too new to have a sample.
+  int64_t warming_ = 0;
   // There is a value for each replica that the selector picks, made of a stretch of `counted_`.
   std::vector<double> values_;
   std::vector<std::pair<ptrdiff_t, ptrdiff_t>> rows_of_value_;

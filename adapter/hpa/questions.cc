@@ -65,6 +65,26 @@ std::vector<HpaQuestion> QuestionsOfUnread(const Hpa& hpa, const absl::Status& w
   return questions;
 }
 
+void AppendPodsOf(const MetricRequest& request, const Hpa& hpa, const World& world,
+                  std::vector<const Pod*>& pods) {
+  const absl::StatusOr<Plan> plan = Plan::Make(request, QueryOptions());
+  const absl::StatusOr<DescribedPods> described =
+      plan.ok() ? DescribedPods::Of(*plan, world) : plan.status();
+  if (!plan.ok() || !described.ok()) return;
+  const NamespaceView& view = world.cluster->Namespace(request.namespace_name);
+  const auto is_picked = [&](const Pod* pod) {
+    return described->Has(*pod) && SelectsPod(*plan, *view.FindPod(pod->name));
+  };
+  const Workload* own = view.FindWorkload(hpa.target);
+  if (own != nullptr && std::ranges::any_of(own->pods, is_picked)) {
+    std::ranges::copy(own->pods, std::back_inserter(pods));
+  } else if ((own != nullptr && !own->pods.empty()) || !CouldSelect(*plan, hpa.target)) {
+    for (const NamespaceView::PodEntry& entry : view.pods()) {
+      if (is_picked(entry.pod.get())) pods.push_back(entry.pod.get());
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<HpaQuestion> QuestionsOf(const std::string& namespace_name, const Hpa& hpa,
@@ -89,6 +109,32 @@ std::vector<HpaQuestion> QuestionsOf(const std::string& namespace_name, const Hp
       questions.push_back(QuestionOfTrigger(namespace_name, hpa, index, metadata));
   }
   return questions;
+}
+
+std::vector<const Pod*> PodsAskedAbout(const std::string& namespace_name, const Hpa& hpa,
+                                       std::span<const std::string_view> metrics,
+                                       const World& world) {
+  const NamespaceView& view = world.cluster->Namespace(namespace_name);
+  const bool is_kedas = !hpa.scaled_object.empty();
+  const auto is_wanted = [&](std::string_view name) {
+    return std::ranges::any_of(metrics, [&](std::string_view metric) {
+      return EqualsIgnoringCase(name, metric) || (is_kedas && IsScalerNameOf(name, metric));
+    });
+  };
+  const bool is_listed = std::ranges::any_of(hpa.metrics, is_wanted, &HpaMetric::name);
+  // Without the ScaledObject the selector is unknown, and its own pods are the likeliest.
+  if (is_kedas && view.FindScaledObject(hpa.scaled_object) == nullptr) {
+    const Workload* own = view.FindWorkload(hpa.target);
+    return is_listed && own != nullptr ? own->pods : std::vector<const Pod*>();
+  }
+  std::vector<const Pod*> pods;
+  // Under a formula, KEDA's HPA lists none of its triggers.
+  if (!is_listed && !is_kedas) return pods;
+  for (const HpaQuestion& question : QuestionsOf(namespace_name, hpa, world, Catalogue())) {
+    if (is_wanted(question.metric) && question.request.ok())
+      AppendPodsOf(*question.request, hpa, world, pods);
+  }
+  return pods;
 }
 
 }  // namespace usage_adapter

@@ -118,6 +118,12 @@ class Judge {
     if (next_ > hpa_.max_replicas)
       return Say(HpaState::kAtMax, fmt::format("its load needs {} replicas, and maxReplicas is {}",
                                                status_.wanted.value_or(next_), hpa_.max_replicas));
+    if (status_.reason == Reason::kNotAnswering) return Fail(error);
+    if (!account_.not_answering.empty() && next_ <= status_.replicas) {
+      return Say(HpaState::kBlind,
+                 fmt::format("it holds, since {} may be too busy to answer a scrape",
+                             ListSome(account_.not_answering)));
+    }
     if (!error.ok()) return Say(HpaState::kScaling, std::string(MessageOf(error)));
     if (const std::string change = Change(); !change.empty())
       return Say(HpaState::kScaling, change);

@@ -32,6 +32,12 @@ struct HpaQuestion {
 std::vector<HpaQuestion> QuestionsOf(const std::string& namespace_name, const Hpa& hpa,
                                      const World& world, const Catalogue& catalogue);
 
+// The pods whose figures of `metrics` this HPA asks for: its workload's, or else those of its
+// namespace that its request picks. A pod may be there twice.
+std::vector<const Pod*> PodsAskedAbout(const std::string& namespace_name, const Hpa& hpa,
+                                       std::span<const std::string_view> metrics,
+                                       const World& world);
+
 // How things stand with one metric of one HPA.
 struct HpaStatus {
   std::string namespace_name{};

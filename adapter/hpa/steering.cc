@@ -72,6 +72,7 @@ Situation Situation::Of(const Metric& metric, const Binding& binding,
                       .measured = measurement.value,
                       .carriers = measurement.carriers,
                       .silent = std::ssize(measurement.silent),
+                      .may_be_more = measurement.may_be_more,
                       .most_ready = workload.ready.MostSince(look_back_start),
                       .history_lost = std::min(world.cluster->started,
                                                binding.hpa->last_scale_time) > look_back_start};
@@ -106,6 +107,9 @@ Estimate EstimateLoad(const Situation& situation) {
                     "above the target: the measurement x its pods, but at least target x replicas");
   }
   if (situation.carriers == 0) return estimate(holding, "target x replicas, since no pod is warm");
+  if (situation.may_be_more)
+    return estimate(holding,
+                    "target x replicas, since a pod that does not answer may be the busiest");
   if (situation.history_lost) {
     return estimate(holding, "target x replicas, since the adapter started soon after a scaling");
   }
@@ -131,7 +135,7 @@ Outcomes OutcomesOf(const Situation& situation, double value) {
 
 bool IsSettled(const Situation& situation) {
   const int64_t replicas = situation.replicas();
-  return !situation.history_lost && situation.carriers == replicas &&
+  return !situation.history_lost && !situation.may_be_more && situation.carriers == replicas &&
          situation.most_ready == replicas &&
          std::ranges::all_of(situation.seen, [&](const Seen& seen) {
            const bool lists_others =

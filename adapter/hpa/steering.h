@@ -44,6 +44,8 @@ struct Measurement {
   int64_t carriers = 0;
   // The Ready pods that should have a sample, and have none.
   std::vector<std::string_view> silent{};
+  // Some pod takes too long to answer, and may be the busiest.
+  bool may_be_more = false;
   // When its oldest sample was taken.
   Instant time{};
   absl::Duration look_back{};
@@ -71,6 +73,7 @@ struct Situation {
   double measured = 0;
   int64_t carriers = 0;
   int64_t silent = 0;
+  bool may_be_more = false;
   // The most pods that were Ready at once in the look-back.
   int64_t most_ready = 0;
   // The workload may have shrunk in the look-back, before the adapter began to count its pods.

@@ -99,6 +99,8 @@ struct Trace {
     // The Ready pods with no sample, and how many of them are too new to have one.
     std::vector<std::string> silent{};
     int64_t warming = 0;
+    // The pods whose last scrape took too long.
+    std::vector<std::string> not_answering{};
     // The pods of which one GPU has done nothing while another is busy.
     std::vector<std::string> with_unused_gpu{};
     bool settled = false;

@@ -20,7 +20,13 @@ constexpr FieldSet kPodKeys = {
     kPodLabel,  kPod,        kNode};
 
 constexpr Wording GpuWording(std::string_view if_none) {
-  return {"GPU", "GPU", "GPUs", "the GPUs", "the GPU drivers", if_none};
+  return {"GPU",
+          "GPU",
+          "GPUs",
+          "the GPUs",
+          "the GPU drivers",
+          if_none,
+          "Check that they have GPUs that the source reports"};
 }
 
 constexpr Metric kNodeDutyCycle{
@@ -67,6 +73,23 @@ constexpr Metric GooglesNameFor(Metric metric, std::string_view name) {
   return metric;
 }
 
+constexpr Metric OfServers(std::string_view name, Unit unit, std::string_view description) {
+  return {
+      .name = name,
+      .description = description,
+      .unit = unit,
+      .scope = Scope::kPod,
+      .keys = kPodKeys.With({kSource, kModelName}),
+      .reducer = unit == kCount ? kSum : kMean,
+      .signal = Signal::kOwn,
+      .wording =
+          {name, "server", "models", "the servers", "the server's page",
+           "no model server in {1} is being scraped. A workload's Ready pods are, once its HPA or "
+           "ScaledObject names {0}; or give the inference source a selector that matches them"},
+      .adds_series = unit == kCount,
+      .asks_pods = true};
+}
+
 constexpr Metric OfQueues(std::string_view name, Unit unit, std::string_view description) {
   const FieldSet keys = {kSource, kQueue, kPartition};
   if (unit == kCount || unit == kTotal) return {name, description, unit, Scope::kQueue, keys, kSum};
@@ -83,6 +106,12 @@ constexpr auto kMetrics = std::to_array<Metric>({
     kNodeDutyCycle,
     GooglesNameFor(kDutyCycle, "kubernetes.io|container|accelerator|duty_cycle"),
     GooglesNameFor(kNodeDutyCycle, "kubernetes.io|node|accelerator|duty_cycle"),
+
+    OfServers("inference_requests", kCount,
+              "Requests in flight at model servers: running and waiting."),
+    OfServers("inference_requests_waiting", kCount, "Requests that wait at model servers."),
+    OfServers("inference_kv_cache_usage", kPercent,
+              "Percent of model servers' KV cache that is in use."),
 
     OfQueues("queue_usage", kPercent, "Percent of the most that the queue may use."),
     OfQueues("queue_usage_of_partition", kPercent, "Percent of the partition that the queue uses."),

@@ -55,7 +55,7 @@ enum class Signal {
 enum class Field {
   kSource, kGoogleProject, kLocation, kCluster, kResourceType, kMake, kGoogleReducer,
   kNamespace, kDeployment, kStatefulSet, kControllerName, kControllerType, kContainer, kPodLabel,
-  kPod, kNode, kNodeLabel, kInstanceId, kGpu, kModel,
+  kPod, kNode, kNodeLabel, kInstanceId, kGpu, kModel, kModelName,
   kQueue, kPartition, kResource, kUser, kProject,
   kHpa, kMetric, kState,
   // Any other key is taken for one of the series' own labels.
@@ -108,6 +108,8 @@ struct Wording {
   std::string_view if_impossible{};
   // This is the error when there is no series at all: {0} is the metric, and {1} where it looked.
   std::string_view if_none{};
+  // What to check when an HPA's pods have no sample.
+  std::string_view if_silent = "Check that the source reports them";
 };
 
 struct Metric {
@@ -148,6 +150,9 @@ struct Metric {
   bool has_tpus = false;
   // It is fetched from Cloud Monitoring when it is asked for, not polled.
   bool on_demand = false;
+  // Its sources ask the pods themselves, so each pod that has been tried has a sample or a failure.
+  // A server outside the cluster counts as a pod of every namespace.
+  bool asks_pods = false;
   // It falls when the load does, so an HPA on it can scale down.
   bool follows_load = true;
 };

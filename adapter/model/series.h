@@ -54,7 +54,7 @@ struct Series {
   SharedString node{};
   SharedString make{};
   SharedString model{};
-  // For a user's metric, sorted.
+  // For a user's metric, or a model server's. They are sorted.
   SeriesLabels labels{};
   // A MIG instance's size, in slices of its GPU.
   int slices = 1;
@@ -85,13 +85,21 @@ struct ClusterIdentity {
   auto operator<=>(const ClusterIdentity&) const = default;
 };
 
+// Why a pod that was asked for a figure gave none. The reason is kNotAnswering if it took too long,
+// as the busiest may.
+struct PodFailure {
+  SharedString namespace_name{};
+  SharedString pod{};
+  absl::Status why{};
+};
+
 // What one poll found for one metric: unchecked, in any order, and perhaps with repeats.
 struct SeriesReading {
   // It holds every point after this time, and replaces what earlier polls said of them.
   // InfiniteFuture only adds to those.
   absl::Time since = absl::InfinitePast();
   std::vector<Series> series{};
-  // A series that it lacks has ended, and does not wait for maxAge.
+  // A series that it lacks has ended, and does not wait for maxAge, unless its pod has failed.
   bool lists_every_series = false;
   // A greater value is impossible.
   double most = 100;
@@ -103,6 +111,7 @@ struct SeriesReading {
   bool of_tenants = false;
   // By namespace, why it has none of them.
   std::map<std::string, absl::Status, std::less<>> failures{};
+  std::vector<PodFailure> pod_failures{};
   // What went wrong with the part of the poll that is missing, if any is.
   absl::Status partial_failure{};
 };

@@ -68,6 +68,8 @@ struct Pod {
   bool ready = false;
   bool terminating = false;
   bool host_network = false;
+  // Its image or its labels are those of a model server.
+  bool serves_models = false;
 
   bool IsLive() const { return !terminating && phase != Phase::kFinished; }
   bool IsServing() const { return ready && IsLive(); }

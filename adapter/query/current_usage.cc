@@ -63,8 +63,8 @@ void AddQueues(const Metric& metric, const SourceSnapshot& source, Moment now,
 std::vector<UsageSample> CurrentUsage(const World& world) {
   std::vector<UsageSample> samples;
   for (const Metric& metric : AllMetrics()) {
-    // Google's names repeat ours.
-    if (metric.feed != metric.name) continue;
+    // Google's names repeat ours, and a model server is scraped only while it is wanted.
+    if (metric.feed != metric.name || metric.asks_pods) continue;
     const World serving = World(world).Serving(metric);
     if (metric.HasSeries()) {
       if (!serving.sources.empty()) AddSeries(metric, serving, samples);

@@ -34,6 +34,7 @@ constexpr auto kKeys = std::to_array<KeyRow>({
     {kInstanceId,     kHardware, Needs::kCluster, {"instance_id", "resource.labels.instance_id"}},
     {kGpu,            kHardware, Needs::kNothing, {"gpu", "metric.labels.accelerator_id", "metric.labels.UUID"}},
     {kModel,          kHardware, Needs::kNothing, {"model", "metric.labels.model", "metric.labels.modelName"}},
+    {kModelName,      kHardware, Needs::kNothing, {"model_name"}},
     {kMake,           kOrigin,   Needs::kNothing, {"metric.labels.make"}},
     {kGoogleProject,  kOrigin,   Needs::kNothing, {"resource.labels.project_id"}},
     {kLocation,       kOrigin,   Needs::kNothing, {"resource.labels.location"}},

@@ -60,8 +60,10 @@ std::set<std::string> ChooseNamespaces(const Plan& plan, const World& world) {
     }
     for (const auto& [name, why] : source->FeedOf(*plan.metric).series->failures())
       names.insert(name);
+    for (const PodFailure& failure : source->FeedOf(*plan.metric).series->FailedPods())
+      names.insert(failure.namespace_name);
   }
-  if (world.cluster != nullptr && plan.metric->IsPerPod()) {
+  if (world.cluster != nullptr && plan.metric->IsPerPod() && !plan.metric->asks_pods) {
     for (const auto& [name, view] : world.cluster->namespaces) {
       const auto holds_gpu = [](const NamespaceView::PodEntry& entry) {
         return !entry.pod->gpu_container.empty();
@@ -83,6 +85,8 @@ absl::Status WhyNone(const Plan& plan, const World& world) {
                                                        plan.metric->wording.sample, source->name,
                                                        MessageOf(status));
   }
+  if (plan.metric->asks_pods && plan.selector.requirements().empty())
+    return NotFound(fmt::runtime(plan.metric->wording.if_none), plan.metric->name, "any namespace");
   return NotFound("no live pod in any namespace has a sample of {}{}", plan.metric->name,
                   plan.selector.requirements().empty() ? "" : " that the selector matches");
 }

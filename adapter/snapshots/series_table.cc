@@ -55,6 +55,10 @@ auto IdentityOf(const Series& series) {
                   series.container, series.gpu, series.labels);
 }
 
+std::pair<std::string_view, std::string_view> PodOf(const PodFailure& failure) {
+  return {failure.namespace_name, failure.pod};
+}
+
 // What one poll makes of one series.
 class SeriesUpdate {
  public:
@@ -134,6 +138,12 @@ SeriesTable SeriesTable::Updated(SeriesReading reading, Moment now,
   read.reserve(all.size());
   next.impossible_ = std::move(reading.impossible);
   next.failures_ = std::move(reading.failures);
+  next.pod_failures_ = std::move(reading.pod_failures);
+  std::ranges::sort(next.pod_failures_, {}, PodOf);
+  const auto has_ended = [&](const Series& unread) {
+    return reading.lists_every_series &&
+           next.FailureOf(unread.namespace_name, unread.pod) == nullptr;
+  };
   // NaN is neither.
   const auto is_possible = [&](const Point& point) {
     return point.value >= 0 && point.value <= reading.most;
@@ -164,7 +174,7 @@ SeriesTable SeriesTable::Updated(SeriesReading reading, Moment now,
     });
     SeriesUpdate update;
     for (; fresh != repeats_end; ++fresh) update.AddRead(std::move(**fresh), now);
-    if (held_is_next && !(reading.lists_every_series && update.empty())) {
+    if (held_is_next && !(update.empty() && has_ended(*held->labels))) {
       update.AddHeld(*held, now.InstantOf(reading.since));
     }
     if (held_is_next) ++held;
@@ -179,6 +189,18 @@ std::span<const Series> SeriesTable::ImpossibleIn(std::string_view namespace_nam
   return std::ranges::equal_range(impossible_, namespace_name, {}, [](const Series& series) {
     return std::string_view(series.namespace_name);
   });
+}
+
+std::span<const PodFailure> SeriesTable::FailedPodsIn(std::string_view namespace_name) const {
+  return std::ranges::equal_range(pod_failures_, namespace_name, {},
+                                  [](const PodFailure& failure) { return PodOf(failure).first; });
+}
+
+const PodFailure* SeriesTable::FailureOf(std::string_view namespace_name,
+                                         std::string_view pod) const {
+  const auto found =
+      std::ranges::equal_range(pod_failures_, std::pair(namespace_name, pod), {}, PodOf);
+  return found.empty() ? nullptr : &found.front();
 }
 
 std::span<const HeldSeries> SeriesTable::InNamespace(std::string_view namespace_name) const {

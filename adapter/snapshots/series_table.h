@@ -73,7 +73,14 @@ class SeriesTable {
   // The namespaces whose series the last reading had to leave out, and why.
   const std::map<std::string, absl::Status, std::less<>>& failures() const { return failures_; }
 
+  // The pods that the last reading asked in vain, in order.
+  std::span<const PodFailure> FailedPods() const { return pod_failures_; }
+  std::span<const PodFailure> FailedPodsIn(std::string_view namespace_name) const;
+  // Null if it did not fail.
+  const PodFailure* FailureOf(std::string_view namespace_name, std::string_view pod) const;
+
  private:
+  std::vector<PodFailure> pod_failures_;
   std::map<std::string, absl::Status, std::less<>> failures_;
   std::vector<HeldSeries> series_;
   int64_t dropped_ = 0;

@@ -81,6 +81,8 @@ struct SourceSnapshot {
   bool follows_pace = false;
   // What to say when its polls succeed, and its queues' figures are still too old.
   std::string_view if_stale{};
+  // Its servers are no pods of the cluster, so no workload has them as its own.
+  bool is_outside = false;
   bool polled = false;
   ClusterIdentity identity{};
   // There is one for each metric that the source serves, in the order of their declaration.

@@ -166,5 +166,18 @@ TEST(HpaRulesTest, NamespacesKeepRequestsApart) {
   EXPECT_EQ(Ids(Diagnose(HpaYaml({.name = "chat"}) + "---\n" + elsewhere)), "");
 }
 
+TEST(HpaRulesTest, AModelServerThatScalesOnItsDutyCycleGetsASuggestion) {
+  const std::string deployment = R"(---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: inference}
+spec: {template: {spec: {containers: [{name: main, image: "vllm/vllm-openai:v1"}]}}}
+)";
+  EXPECT_THAT(Diagnose(HpaYaml() + deployment).notes, Contains(HasSubstr("inference_requests")));
+  EXPECT_THAT(Diagnose(HpaYaml() + Edited(deployment, "vllm/vllm-openai", "renderer")).notes,
+              IsEmpty());
+  EXPECT_THAT(Diagnose(HpaYaml({"inference_requests"}) + deployment).notes, IsEmpty());
+}
+
 }  // namespace
 }  // namespace usage_adapter::check_test

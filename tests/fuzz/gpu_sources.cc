@@ -7,6 +7,7 @@
 #include "sources/cloud_monitoring/cloud_monitoring.h"
 #include "sources/common/dcgm_rows.h"
 #include "sources/dcgm/dcgm_source.h"
+#include "sources/inference/servers.h"
 #include "sources/prometheus/reply.h"
 #include "support/fake_clock.h"
 #include "support/fleet.h"
@@ -42,6 +43,17 @@ std::optional<std::vector<Series>> Scrape(std::string_view input, size_t piece) 
   return std::move(rows).Finish()[Measure::kDutyCycle].series;
 }
 
+void ReadServerPage(std::string_view input) {
+  PageReader reader(SortServerRow, kMostSeries);
+  if (!reader.Read(input).ok()) return;
+  const absl::StatusOr<Page> page = std::move(reader).Finish(/*open_metrics=*/false, Fleet::kStart);
+  if (!page.ok()) return;
+  for (const absl::StatusOr<ModelValues>& figure : ReadFigures(*page)) {
+    for (const auto& [model, value] : figure.value_or(ModelValues()))
+      Require(value >= 0, "a server's figure is a number, and not negative");
+  }
+}
+
 void ReadPrometheusReply(std::string_view input) {
   const std::map<std::string, std::string> match = {{"cluster", "prod"}};
   ClusterGuard guard(match);
@@ -68,6 +80,7 @@ void FuzzExposition(std::string_view input) {
   const auto whole = Scrape(input, input.size());
   Require(Scrape(input, 7) == whole, "a scrape reads the same however it arrives");
   if (whole) CheckSeries(*whole);
+  ReadServerPage(input);
 }
 
 void FuzzReplies(std::string_view input) {

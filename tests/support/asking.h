@@ -15,13 +15,15 @@ inline absl::StatusOr<Answer> AnswerRequest(const MetricRequest& request, World 
   return AnswerPlan(plan, std::move(world), options, trace);
 }
 
-// A source that has not polled yet, and serves every built-in metric of `scopes`.
+// A source that has not polled yet, and serves every built-in metric of `scopes` but the model
+// servers'.
 inline SourceSnapshot Unpolled(const std::string& name, absl::Duration interval,
                                absl::Duration max_age,
                                std::initializer_list<Scope> scopes = {Scope::kPod, Scope::kNode}) {
   SourceSnapshot source{name, interval, max_age};
   for (const Metric& metric : AllMetrics()) {
-    if (metric.feed == metric.name && std::ranges::count(scopes, metric.scope) > 0) {
+    if (metric.feed == metric.name && !metric.asks_pods &&
+        std::ranges::count(scopes, metric.scope) > 0) {
       source.feeds.push_back({std::string(metric.name)});
     }
   }

@@ -17,14 +17,14 @@ class HttpClient::Session {
 
   void Run(const HttpBatch& batch, const std::stop_token& stop) {
     const std::stop_callback wake(stop, [this] { curl_multi_wakeup(multi_); });
-    size_t next = 0;
-    while (next < batch.size || !running_.empty()) {
-      while (next < batch.size && running_.size() < batch.at_once) Start(batch, next++);
+    while (true) {
+      while (const std::optional<size_t> next = batch.next()) Start(batch, *next);
+      if (running_.empty()) return;
       const size_t before = running_.size();
       const absl::Status fault =
           stop.stop_requested() ? Unavailable("the adapter is stopping") : Advance(batch);
       while (!fault.ok() && !running_.empty()) End(batch, running_.begin(), fault);
-      if (before > 0 && running_.size() == before) {
+      if (running_.size() == before) {
         curl_multi_poll(multi_, nullptr, 0, /*timeout_ms=*/250, nullptr);
       }
     }
@@ -87,8 +87,8 @@ HttpClient::~HttpClient() = default;
 
 absl::StatusOr<HttpReply> HttpClient::Send(const HttpCall& call, const std::stop_token& stop) {
   absl::StatusOr<HttpReply> reply;
-  SendAll({.size = 1,
-           .at_once = 1,
+  std::optional<size_t> only = 0;
+  SendAll({.next = [&] { return std::exchange(only, std::nullopt); },
            .make_call = [&](size_t) { return call; },
            .on_end = [&](size_t, absl::StatusOr<HttpReply> got) { reply = std::move(got); }},
           stop);

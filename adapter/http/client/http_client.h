@@ -52,6 +52,8 @@ struct HttpCall {
   // The setting that raises it, if there is one.
   std::string limit_name{};
   ClientTls tls{};
+  // An error may quote what the server sent, such as the names in its certificate.
+  bool quotes_server = true;
   // It leaves its connection open for the next call.
   bool keeps_connection = true;
   // The URL's query must then be sorted and fully escaped, which libcurl does not see to.
@@ -77,10 +79,11 @@ struct HttpReply {
   bool framed = true;
 };
 
-// Calls numbered from 0, begun in order. Both functions run on the sender's thread, once for each.
+// Numbered calls, many at once. The functions run on the sender's thread, the last two once for
+// each call.
 struct HttpBatch {
-  size_t size = 0;
-  size_t at_once = 1;
+  // The call to begin now, or nothing until another has ended.
+  std::function<std::optional<size_t>()> next{};
   std::function<absl::StatusOr<HttpCall>(size_t)> make_call{};
   std::function<void(size_t, absl::StatusOr<HttpReply>)> on_end{};
 };
@@ -103,6 +106,9 @@ class HttpClient {
   Mutex mutex_;
   std::vector<std::unique_ptr<Session>> idle_ ABSL_GUARDED_BY(mutex_);
 };
+
+// Whether it is an IP address, and not a link-local one such as a cloud's metadata server has.
+bool IsOrdinaryIp(const std::string& text);
 
 // Makes text safe as one path segment, query value or form value.
 std::string UrlEscape(std::string_view text);

@@ -163,9 +163,11 @@ absl::Status Transfer::Outcome(CURLcode code) const {
     case CURLE_OPERATION_TIMEDOUT:
       return Unavailable("no whole reply within {}", DescribeDuration(call_.timeout));
     case CURLE_COULDNT_CONNECT:
-      return Unavailable("cannot connect");
+      return Unavailable.Because(Reason::kNoConnection)("cannot connect");
     default:
-      return Unavailable("{}", error_text_[0] ? error_text_.data() : curl_easy_strerror(code));
+      return Unavailable("{}", call_.quotes_server && error_text_[0] != 0
+                                   ? error_text_.data()
+                                   : curl_easy_strerror(code));
   }
 }
 

@@ -67,4 +67,13 @@ std::string FormOf(const std::map<std::string, std::string>& fields) {
   return form;
 }
 
+bool IsOrdinaryIp(const std::string& text) {
+  constexpr uint32_t kLinkLocal = 0xa9fe;
+  if (in_addr address{}; inet_pton(AF_INET, text.c_str(), &address) == 1)
+    return address.s_addr != 0 && ntohl(address.s_addr) >> 16 != kLinkLocal;
+  in6_addr address{};
+  return inet_pton(AF_INET6, text.c_str(), &address) == 1 && !IN6_IS_ADDR_LINKLOCAL(&address) &&
+         !IN6_IS_ADDR_V4MAPPED(&address) && !IN6_IS_ADDR_UNSPECIFIED(&address);
+}
+
 }  // namespace usage_adapter

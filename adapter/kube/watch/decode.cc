@@ -138,12 +138,20 @@ std::string FailureOf(Json status) {
   return "";
 }
 
+bool IsModelServersImage(const std::string& image) {
+  return std::ranges::any_of(
+      std::array{"vllm", "sglang", "text-generation-inference", "tritonserver", "/nim/",
+                 "llama.cpp", "llm-d/"},
+      [&](const char* part) { return image.find(part) != std::string::npos; });
+}
+
 void DecodeContainers(Json spec, Pod& pod) {
   std::vector<std::string> names;
   std::vector<Labels::Pair> ports;
   for (const char* list : {"containers", "initContainers"}) {
     for (const Json container : spec[list].Items()) {
       names.push_back(container["name"].String());
+      pod.serves_models = pod.serves_models || IsModelServersImage(container["image"].String());
       const bool runs_on = list == std::string_view("containers") || IsSidecar(container);
       if (pod.gpu_container.empty() && runs_on && RequestsGpu(container))
         pod.gpu_container = names.back();
@@ -154,6 +162,8 @@ void DecodeContainers(Json spec, Pod& pod) {
       }
     }
   }
+  for (const char* label : {"ai.gke.io/inference-server", "model.aibrix.ai/name", "llm-d.ai/model"})
+    pod.serves_models = pod.serves_models || pod.labels.Find(label);
   pod.containers = Join(names, ",");
   pod.ports = Labels(ports);
 }
@@ -206,6 +216,7 @@ std::vector<std::string_view> PodFields() {
                                           "spec.nodeName",
                                           "spec.hostNetwork",
                                           "spec.containers.name",
+                                          "spec.containers.image",
                                           "spec.containers.ports",
                                           "spec.containers.resources.limits",
                                           "spec.initContainers.name",

@@ -77,7 +77,8 @@ absl::Status ExplainNoData(const Sampler& sampler) {
         "were dropped. Check {} and the source's data",
         scope, plan.metric->name, wording.if_impossible);
   }
-  if (rows.empty() && plan.metric->IsPerPod() && !plan.subject.object.name.empty()) {
+  if (rows.empty() && plan.metric->IsPerPod() && !plan.metric->asks_pods &&
+      !plan.subject.object.name.empty()) {
     return NotFound(
         "no live pod of {} has a valid sample of {}. An object stands for its own pods, so "
         "describe the workload that is measured; new pods take a few minutes to report",

@@ -34,6 +34,8 @@ std::optional<std::set<std::string_view>> PodsNamedBy(const Filter& filter,
 // Nothing if the whole namespace has to be read, which may hold every pod in the cluster.
 std::optional<std::set<std::string_view>> CandidatePods(const Sampler& sampler) {
   if (sampler.plan().crosses_namespaces || !sampler.described().IsAll()) return {};
+  // A selector has to spell an outside server's name in another way.
+  if (std::ranges::any_of(sampler.world().sources, &SourceSnapshot::is_outside)) return {};
   for (const Filter& filter : sampler.plan().filters) {
     if (auto pods = PodsNamedBy(filter, sampler)) return pods;
   }
@@ -156,6 +158,7 @@ absl::StatusOr<Answer> PlainAnswer(Sampler& sampler) {
       sampler.LeaveOut(row, "it has no value for `by`");
     }
   }
+  sampler.NoteFailuresInScope();
   if (groups.empty()) return ExplainNoData(sampler);
 
   RETURN_IF_ERROR(sampler.CheckWindow());

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <ranges>
+#include <set>
 
 namespace usage_adapter {
 namespace {
@@ -43,6 +44,11 @@ HeldPoint MeanOverWindow(const PointHistory& points, absl::Duration window, Inst
   return count == 0 ? points.newest() : HeldPoint{points.newest().time, sum / count};
 }
 
+std::string Describe(const PodFailure& failure) {
+  return fmt::format("{} {}: {}", failure.namespace_name.empty() ? "server" : "pod", failure.pod,
+                     MessageOf(failure.why));
+}
+
 }  // namespace
 
 absl::Duration SeriesRow::WarmUp() const {
@@ -73,8 +79,9 @@ std::vector<SeriesRow> Sampler::RowsInScope() const {
     const SeriesTable& table = *source->FeedOf(metric).series;
     AppendRows(*source, whole_cluster ? table.All() : table.InNamespace(plan_.namespace_name),
                rows);
-    // A user's series with no namespace is served in all.
-    if (metric.scope == Scope::kNamespace && !whole_cluster && !plan_.namespace_name.empty()) {
+    // A series with no namespace is served in all.
+    if ((metric.scope == Scope::kNamespace || metric.asks_pods) && !whole_cluster &&
+        !plan_.namespace_name.empty()) {
       AppendRows(*source, table.InNamespace(""), rows);
     }
   }
@@ -100,7 +107,9 @@ void Sampler::AppendRowsOfPod(std::string_view pod, std::vector<SeriesRow>& rows
   const size_t others = rows.size();
   for (const auto& source : world_.sources) {
     const SeriesTable& table = *source->FeedOf(*plan_.metric).series;
-    AppendRows(*source, table.OfPod(plan_.namespace_name, pod), rows);
+    AppendRows(*source,
+               table.OfPod(source->is_outside ? "" : std::string_view(plan_.namespace_name), pod),
+               rows);
   }
   if (world_.cluster == nullptr || plan_.metric->device_feed.empty()) return;
   const auto is_fresh = [&](const SeriesRow& row) {
@@ -157,7 +166,7 @@ void Sampler::AppendRows(const SourceSnapshot& source, std::span<const HeldSerie
 
 std::string_view Sampler::WhyGone(const SeriesRow& row) const {
   const ClusterView* cluster = row.cluster;
-  if (cluster == nullptr) return "";
+  if (cluster == nullptr || row.source->is_outside) return "";
   if (!plan_.metric->IsPerPod()) {
     if (plan_.metric->scope != Scope::kNode || row.series->node_is_host_name) return "";
     const bool nodes_known =
@@ -254,9 +263,9 @@ void Sampler::CountEachGpuOnce(std::vector<SeriesRow>& rows) {
     Record(rows[0], rows[0].sample, "");
     return;
   }
-  if (plan_.metric->IsPerPod() && plan_.metric->keys.Has(Field::kResultLabel)) {
+  if (plan_.metric->IsPerPod() && !plan_.metric->keys.Has(Field::kGpu)) {
     for (const SeriesRow& row : TakeRepeatedScrapes(rows))
-      Record(row, row.sample, "another job scrapes the same pod");
+      Record(row, row.sample, "another job or source scrapes the same pod");
   }
   // A GPU's instances come before it, and fresher rows before older ones.
   std::ranges::stable_sort(rows, [](const SeriesRow& a, const SeriesRow& b) {
@@ -272,6 +281,61 @@ void Sampler::CountEachGpuOnce(std::vector<SeriesRow>& rows) {
   rows = std::move(counted);
 }
 
+const absl::Status* Sampler::NoteFailureOf(std::string_view namespace_name, std::string_view pod) {
+  const PodFailure* noted = nullptr;
+  for (const auto& source : world_.sources) {
+    const SeriesTable& table = *source->FeedOf(*plan_.metric).series;
+    if (!plan_.Admits(Field::kSource, source->name)) continue;
+    const PodFailure* failure = table.FailureOf(namespace_name, pod);
+    // One source that can read the pod is enough.
+    if (failure == nullptr && !table.OfPod(namespace_name, pod).empty()) return nullptr;
+    if (noted == nullptr || (failure != nullptr && ReasonOf(failure->why) == Reason::kNotAnswering))
+      noted = failure;
+  }
+  if (noted == nullptr) return nullptr;
+  failed_pods_.push_back(noted);
+  if (trace_ != nullptr) trace_->steps.push_back(Describe(*noted));
+  return &noted->why;
+}
+
+void Sampler::NoteFailuresInScope() {
+  std::set<std::pair<std::string_view, std::string_view>> pods;
+  for (const auto& source : world_.sources) {
+    const SeriesTable& table = *source->FeedOf(*plan_.metric).series;
+    const bool takes_all = plan_.crosses_namespaces || source->is_outside;
+    for (const PodFailure& failure :
+         takes_all ? table.FailedPods() : table.FailedPodsIn(plan_.namespace_name)) {
+      if (IsSelected(*source, failure)) pods.emplace(failure.namespace_name, failure.pod);
+    }
+  }
+  for (const auto& [namespace_name, pod] : pods) NoteFailureOf(namespace_name, pod);
+}
+
+// A pod that gave no page may have any container or model.
+bool Sampler::IsSelected(const SourceSnapshot& source, const PodFailure& failure) const {
+  const ClusterView* cluster = world_.cluster.get();
+  const Series series{.namespace_name = failure.namespace_name, .pod = failure.pod};
+  const SeriesRow row{&source, plan_.metric, &series, cluster,
+                      cluster == nullptr
+                          ? nullptr
+                          : cluster->Namespace(failure.namespace_name).FindPod(failure.pod)};
+  if (row.pod == nullptr ? !source.is_outside || !described_.IsAll()
+                         : !row.pod->pod->IsLive() || !described_.Has(*row.pod->pod))
+    return false;
+  return std::ranges::all_of(plan_.filters, [&](const Filter& filter) {
+    return filter.key.field == Field::kContainer || filter.key.field == Field::kModelName ||
+           Accepts(filter, row);
+  });
+}
+
+absl::Status Sampler::CheckAllAnswer() const {
+  for (const PodFailure* failure : failed_pods_) {
+    if (ReasonOf(failure->why) == Reason::kNotAnswering)
+      return Like(failure->why)("{}. It may be the busiest, so the HPA holds", Describe(*failure));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Sampler::CheckWindow() const { return CheckWindowHeld(plan_.window, longest_series_); }
 
 std::vector<std::string> Sampler::SourceFailures() const {
@@ -282,9 +346,16 @@ std::vector<std::string> Sampler::SourceFailures() const {
     const auto& of_namespaces = feed.series->failures();
     if (const auto own = of_namespaces.find(plan_.namespace_name); own != of_namespaces.end())
       status.Update(own->second);
-    if (status.ok() || !plan_.Admits(Field::kSource, source->name)) continue;
+    // The failures of outside servers are told one by one.
+    const bool is_told = source->is_outside && feed.partial;
+    if (status.ok() || is_told || !plan_.Admits(Field::kSource, source->name)) continue;
     failures.push_back(fmt::format("source {}: {}", source->name, MessageOf(status)));
   }
+  constexpr size_t kMostNamed = 3;
+  for (const PodFailure* failure : failed_pods_ | std::views::take(kMostNamed))
+    failures.push_back(Describe(*failure));
+  if (failed_pods_.size() > kMostNamed)
+    failures.push_back(fmt::format("{} more pods fail", failed_pods_.size() - kMostNamed));
   return failures;
 }
 
@@ -304,7 +375,7 @@ void Sampler::Record(const SeriesRow& row, HeldPoint sample, std::string_view le
 
 std::vector<SeriesRow> TakeRepeatedScrapes(std::vector<SeriesRow>& rows) {
   using Pair = std::pair<std::string_view, std::string_view>;
-  using Job = std::array<std::string_view, 3>;
+  using Job = std::array<std::string_view, 4>;
   // Of a pod's jobs the first counts, and of that job's endpoints at one address the first.
   struct Chosen {
     Job job;
@@ -314,7 +385,8 @@ std::vector<SeriesRow> TakeRepeatedScrapes(std::vector<SeriesRow>& rows) {
     return FirstLabel(row.series->labels, {key});
   };
   const auto job_of = [&](const SeriesRow& row) {
-    return Job{label(row, "job"), label(row, "service"), label(row, "prometheus_replica")};
+    return Job{row.source->name, label(row, "job"), label(row, "service"),
+               label(row, "prometheus_replica")};
   };
   const auto pod_of = [](const SeriesRow& row) {
     return Pair(row.series->namespace_name, row.series->pod);
@@ -330,6 +402,7 @@ std::vector<SeriesRow> TakeRepeatedScrapes(std::vector<SeriesRow>& rows) {
   }
   const auto repeats = std::ranges::stable_partition(rows, [&](const SeriesRow& row) {
     const Chosen& best = chosen.at(pod_of(row));
+    if (row.source->name != best.job.front()) return false;
     // Without a job, `endpoint` and `service` may be the server's own labels.
     return label(row, "job").empty() ||
            (job_of(row) == best.job &&

@@ -74,18 +74,26 @@ class Sampler {
   // Keeps and counts the freshest row of each GPU, and each pod's own share of it.
   void CountEachGpuOnce(std::vector<SeriesRow>& rows);
 
+  // These two have the answer tell of the pods that failed: one, or all that the plan selects. The
+  // first gives why, or null.
+  const absl::Status* NoteFailureOf(std::string_view namespace_name, std::string_view pod);
+  void NoteFailuresInScope();
+  // An error if any of those took too long.
+  absl::Status CheckAllAnswer() const;
+
   // An error if the sampled series are all shorter than the window.
   absl::Status CheckWindow() const;
   // The newest point among the selected rows that were too old, or InfinitePast.
   Instant newest_stale() const { return newest_stale_; }
   // The longest WarmUp() of the rows that were sampled.
   absl::Duration warm_up() const { return warm_up_; }
-  // What is wrong with the sources that the plan reads.
+  // What is wrong with the sources that the plan reads, and with the pods that were noted.
   std::vector<std::string> SourceFailures() const;
   // Those, and what is amiss with the rows that counted.
   std::vector<std::string> Warnings() const;
 
  private:
+  bool IsSelected(const SourceSnapshot& source, const PodFailure& failure) const;
   void DropFallback(std::vector<SeriesRow>& rows) const;
   void AppendRows(const SourceSnapshot& source, std::span<const HeldSeries> series,
                   std::vector<SeriesRow>& rows) const;
@@ -100,6 +108,7 @@ class Sampler {
   Trace* trace_;
   // What AppendSharedGpu() has made, for rows to point to.
   mutable std::list<Series> borrowed_;
+  std::vector<const PodFailure*> failed_pods_;
   const bool leaves_out_tpus_;
   bool shares_unseen_ = false;
   absl::Duration longest_series_;
@@ -107,8 +116,8 @@ class Sampler {
   Instant newest_stale_ = Instant::InfinitePast();
 };
 
-// Takes out the rows that only repeat a pod's series as another of Prometheus's jobs scraped them,
-// and returns them.
+// Takes out the rows that only repeat a pod's series as another source or another of Prometheus's
+// jobs scraped them, and returns them.
 std::vector<SeriesRow> TakeRepeatedScrapes(std::vector<SeriesRow>& rows);
 
 // The mean of the rows' samples, at the time of the oldest. `rows` is not empty.

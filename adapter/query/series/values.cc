@@ -80,6 +80,8 @@ std::vector<std::string_view> ValuesOf(const SelectorKey& key, const SeriesRow& 
       return {row.series->gpu, row.series->PhysicalGpu()};
     case kModel:
       return IfKnown(row.series->model);
+    case kModelName:
+      return IfKnown(FirstLabel(row.series->labels, {key.name}));
     case kResultLabel:
       return IfKnown(FirstLabel(row.series->labels, {key.label}));
     default:

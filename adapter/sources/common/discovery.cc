@@ -19,20 +19,41 @@ JsonFields SliceFields() {
   return keep;
 }
 
-bool IsPortNumber(const std::string& text) {
-  return !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
-}
-
 }  // namespace
 
-Discovery::Discovery(ConfigSection& section, UsualPlace usual) : usual_(std::move(usual)) {
-  section.Read("urls", urls_);
-  for (std::string& url : urls_) {
-    CheckServerUrl(section, "urls", url, usual_.example_url);
+std::vector<std::string> ReadPageUrls(ConfigSection& section, std::string_view example) {
+  std::vector<std::string> urls;
+  section.Read("urls", urls);
+  for (std::string& url : urls) {
+    CheckServerUrl(section, "urls", url, example);
     if (Split(url, '/').size() == 2) url += url.ends_with('/') ? "metrics" : "/metrics";
   }
-  std::ranges::sort(urls_);
-  urls_.erase(std::ranges::unique(urls_).begin(), urls_.end());
+  std::ranges::sort(urls);
+  urls.erase(std::ranges::unique(urls).begin(), urls.end());
+  return urls;
+}
+
+std::string UrlAt(std::string_view scheme, const std::string& ip, std::string_view port,
+                  std::string_view path) {
+  return fmt::format("{}://{}:{}{}", scheme,
+                     ip.find(':') == std::string::npos ? ip : "[" + ip + "]", port, path);
+}
+
+Ports PortsOf(const Pod& pod) {
+  Ports ports;
+  pod.ports.ForEachPair([&](std::string_view pair) {
+    ports.emplace_back(pair.substr(0, pair.find('=')), pair.substr(pair.find('=') + 1));
+  });
+  return ports;
+}
+
+bool IsPortNumber(std::string_view text) {
+  return !text.empty() && text.size() <= 5 &&
+         text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+Discovery::Discovery(ConfigSection& section, UsualPlace usual)
+    : usual_(std::move(usual)), urls_(ReadPageUrls(section, usual_.example_url)) {
   ReadPlaceInCluster(section);
   section.Read("port", port_);
   section.Read("scheme", scheme_);
@@ -107,8 +128,7 @@ std::optional<std::string> Discovery::ChoosePort(const Ports& ports) const {
 
 Target Discovery::TargetAt(const std::string& ip, const std::string& port, std::string node) const {
   const bool named = scheme_ == "https" && !service_.empty();
-  return {.url = fmt::format("{}://{}:{}{}", scheme_,
-                             ip.find(':') == std::string::npos ? ip : "[" + ip + "]", port, path_),
+  return {.url = UrlAt(scheme_, ip, port, path_),
           .node = std::move(node),
           .in_cluster = true,
           .server_name = named ? fmt::format("{}.{}.svc", service_, namespace_) : ""};
@@ -154,13 +174,9 @@ absl::StatusOr<std::vector<Target>> Discovery::FindPods(const PollContext& conte
   absl::Status portless;
   for (const Pod& pod : pods) {
     if (!pod.IsServing() || pod.ip.empty()) continue;
-    Ports ports;
-    pod.ports.ForEachPair([&](std::string_view pair) {
-      ports.emplace_back(pair.substr(0, pair.find('=')), pair.substr(pair.find('=') + 1));
-    });
     // A pod need not declare the ports on which it listens.
     const std::string undeclared = port_.empty() ? std::to_string(usual_.port) : port_;
-    const std::string port = ChoosePort(ports).value_or(undeclared);
+    const std::string port = ChoosePort(PortsOf(pod)).value_or(undeclared);
     if (IsPortNumber(port)) {
       targets.push_back(TargetAt(pod.ip, port, pod.node));
     } else {

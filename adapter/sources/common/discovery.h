@@ -17,7 +17,21 @@ struct Target {
   bool in_cluster = false;
   // The name that its certificate has, if that is not its address.
   std::string server_name{};
+  // The namespace that runs it, if that is anyone's but the admin's.
+  std::string tenant{};
+  // For the caller, to know it again.
+  size_t id = 0;
 };
+
+// Reads a source's `urls`, each once and with /metrics if it has no path.
+std::vector<std::string> ReadPageUrls(ConfigSection& section, std::string_view example);
+std::string UrlAt(std::string_view scheme, const std::string& ip, std::string_view port,
+                  std::string_view path);
+
+// A pod's TCP ports, each as its number and its name.
+using Ports = std::vector<std::pair<std::string, std::string>>;
+Ports PortsOf(const Pod& pod);
+bool IsPortNumber(std::string_view text);
 
 // Where a type of server has its page unless the config says otherwise.
 struct UsualPlace {
@@ -43,9 +57,6 @@ class Discovery {
   absl::Status WhyNone() const;
 
  private:
-  // A port's number, and its name.
-  using Ports = std::vector<std::pair<std::string, std::string>>;
-
   void ReadPlaceInCluster(ConfigSection& section);
   std::optional<std::string> ChoosePort(const Ports& ports) const;
   Target TargetAt(const std::string& ip, const std::string& port, std::string node) const;

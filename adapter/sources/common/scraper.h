@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,38 +13,52 @@
 namespace usage_adapter {
 
 struct ScrapeOptions {
+  // Overrides the defaults with the keys that every source which scrapes has.
+  void Read(ConfigSection& section);
+
   HttpOptions http{};
+  // For each tenant.
   int64_t concurrency = 128;
   SourceTiming timing{};
   SourceLimits limits{};
+  // Anyone may run these servers. Their pages are held to tighter limits, and no error quotes them.
+  bool distrusts = false;
+};
+
+struct Scrape {
+  // An error has the reason kNotAnswering if time ran out.
+  absl::StatusOr<Page> page;
+  // 0 if no reply came.
+  int http_status = 0;
 };
 
 // Scrapes many servers at once, on the caller's thread. One that is down, slow or endless costs
-// only its own page.
+// only its own page, and one tenant's many cost only that tenant's.
 class Scraper {
  public:
-  // An error is that target's failure.
-  using PageHandler = std::function<absl::Status(const Target&, const Page&)>;
+  struct Verdict {
+    bool failed = false;
+    // Another place to try for the same server.
+    std::optional<Target> instead{};
+  };
+  // It is called once for each target.
+  using Handler = std::function<Verdict(const Target&, const Scrape&)>;
 
   Scraper(const Clock& clock, ScrapeOptions options, PageReader::Sorter sorter)
       : clock_(clock), options_(std::move(options)), sorter_(std::move(sorter)) {}
 
-  // Hands over each page that came whole, and gives the error of each other target, by its URL.
-  absl::StatusOr<std::map<std::string, absl::Status>> ScrapeAll(std::vector<Target> targets,
-                                                                const PageHandler& on_page,
-                                                                const std::stop_token& stop);
+  absl::Status ScrapeAll(std::vector<Target> targets, const Handler& handler,
+                         const std::stop_token& stop);
 
  private:
+  class Round;
+
   // What is remembered of a target from one poll to the next.
   struct Past {
     // When it was last tried, if it is failing.
     Instant failed = Instant::InfinitePast();
     size_t unframed_rows = 0;
   };
-
-  absl::StatusOr<HttpCall> CallTo(const Target& target, const ClientTls& tls) const;
-  absl::StatusOr<Page> PageOf(const absl::StatusOr<HttpReply>& reply, PageReader reader,
-                              Past& past) const;
 
   const Clock& clock_;
   const ScrapeOptions options_;

@@ -112,6 +112,8 @@ struct ConfiguredSource {
   std::unique_ptr<Source> source{};
   // Each series that it reads is billed, so `serve` polls only for the metrics that are wanted.
   bool billed = false;
+  // As in SourceSnapshot.
+  bool is_outside = false;
   // The key under which a user's metric gives this source its query; empty if it takes none.
   std::string query_key{};
   // The files that `report shares` reads, if its type keeps shares.

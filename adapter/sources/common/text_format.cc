@@ -77,12 +77,13 @@ std::optional<SeriesLabels> TakeLabels(std::string_view& text) {
 absl::Status PageReader::Read(std::string_view bytes) {
   while (true) {
     const size_t end = bytes.find('\n');
-    partial_line_ += bytes.substr(0, end);
-    if (partial_line_.size() > kLongestLine) {
+    std::string_view line = bytes.substr(0, end);
+    if (partial_line_.size() + line.size() > kLongestLine) {
       return BadRequest("line {} is longer than {} bytes", line_number_ + 1, kLongestLine);
     }
+    if (end == std::string_view::npos || !partial_line_.empty()) line = partial_line_ += line;
     if (end == std::string_view::npos) return absl::OkStatus();
-    RETURN_IF_ERROR(ReadLine(partial_line_));
+    RETURN_IF_ERROR(ReadLine(line));
     partial_line_.clear();
     bytes.remove_prefix(end + 1);
   }
@@ -98,11 +99,13 @@ absl::Status PageReader::ReadLine(std::string_view line) {
     return BadRequest("line {} is not in Prometheus's text format", line_number_);
   };
   const std::string_view name = TakeName(line);
-  if (name.empty() || line.find_first_of("{ \t") != 0) return malformed();
+  if (name.empty() || line.substr(0, 1).find_first_of("{ \t") != 0) return malformed();
   const std::optional<int> kind = sorter_(name);
   page_.is_known = page_.is_known || kind;
   if (!kind || *kind == kNotKept) return absl::OkStatus();
 
+  if (line.size() > room_) return BadRequest("it has too many rows of the metrics that are read");
+  room_ -= line.size();
   std::optional<SeriesLabels> labels = TakeLabels(line);
   const std::string_view value = TakeWord(line);
   if (!labels || value.empty()) return malformed();

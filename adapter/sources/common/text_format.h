@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -34,9 +35,9 @@ class PageReader {
   // Gives the kind of a metric's rows, kNotKept, or nothing for a name that it does not know.
   using Sorter = std::function<std::optional<int>(std::string_view name)>;
 
-  // `max_series` is for each kind.
-  PageReader(Sorter sorter, int64_t max_series)
-      : sorter_(std::move(sorter)), max_series_(max_series) {}
+  // `max_series` is for each kind, and `max_kept_bytes` for the lines of all that are kept.
+  PageReader(Sorter sorter, int64_t max_series, size_t max_kept_bytes = SIZE_MAX)
+      : sorter_(std::move(sorter)), max_series_(max_series), room_(max_kept_bytes) {}
 
   // An error gives the line, but none of its text.
   absl::Status Read(std::string_view bytes);
@@ -50,6 +51,7 @@ class PageReader {
 
   Sorter sorter_;
   int64_t max_series_;
+  size_t room_;
   std::string partial_line_;
   int64_t line_number_ = 0;
   Page page_;

@@ -32,10 +32,17 @@ class ScrapingSource final : public Source {
     if (exporters_.empty()) return problem.ok() ? discovery_.WhyNone() : problem;
 
     DcgmRows rows(max_series_);
-    const auto add = [&](const Target& exporter, const Page& page) {
-      return AddDcgmPage(page, {exporter.node, exporter.url}, rows);
+    std::map<std::string, absl::Status> failures;
+    const auto add = [&](const Target& exporter, const Scrape& scrape) {
+      const absl::Status added =
+          scrape.page.ok() ? AddDcgmPage(*scrape.page, {exporter.node, exporter.url}, rows)
+                           : scrape.page.status();
+      if (!added.ok())
+        failures[exporter.url] =
+            exporter.node.empty() ? added : WithContext("node " + exporter.node, added);
+      return Scraper::Verdict{.failed = !added.ok()};
     };
-    ASSIGN_OR_RETURN(const auto failures, scraper_.ScrapeAll(exporters_, add, context.stop));
+    RETURN_IF_ERROR(scraper_.ScrapeAll(exporters_, add, context.stop));
     problem.Update(Summarise(failures, exporters_.size()));
     if (failures.size() == exporters_.size()) return problem;
     RETURN_IF_ERROR(rows.status());
@@ -89,13 +96,9 @@ class SavedPageSource final : public Source {
 void ConfigureDcgm(ConfigSection& section, const SourceLimits& limits, const Clock& clock,
                    ConfiguredSource& configured) {
   Discovery discovery(section, {{"metrics", "gpu-metrics"}, 9400, "http://node1:9400/metrics"});
-  ScrapeOptions options{.http = HttpOptions::Read(section, section.Section("auth")),
-                        .timing = {.interval = absl::Seconds(15), .timeout = absl::Seconds(5)},
+  ScrapeOptions options{.timing = {.interval = absl::Seconds(15), .timeout = absl::Seconds(5)},
                         .limits = limits};
-  options.timing.Read(section);
-  // A poll is published when its slowest scrape ends, by when the others must still be fresh.
-  options.timing.timeout = std::min(options.timing.timeout, options.timing.interval);
-  section.Read("concurrency", options.concurrency);
+  options.Read(section);
   std::string replay;
   section.ReadPath("replay", replay);
 

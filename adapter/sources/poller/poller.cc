@@ -13,7 +13,8 @@ SourceSnapshot Unpolled(const ConfiguredSource& source) {
                           .interval = source.timing.interval,
                           .max_age = source.timing.max_age,
                           .follows_pace = source.timing.follows_pace,
-                          .if_stale = source.type->if_stale};
+                          .if_stale = source.type->if_stale,
+                          .is_outside = source.is_outside};
   for (const std::string& metric : source.metrics) snapshot.feeds.push_back({metric});
   return snapshot;
 }

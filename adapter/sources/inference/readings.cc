@@ -1,0 +1,51 @@
+#include "sources/inference/readings.h"
+
+#include "model/quantity.h"
+
+namespace usage_adapter {
+
+ServerReadings::ServerReadings() {
+  for (size_t i = 0; i < readings_.size(); ++i) {
+    readings_.at(i) = {.since = absl::InfiniteFuture(),
+                       .lists_every_series = true,
+                       .most = kLargestQuantity,
+                       .of_tenants = true};
+  }
+}
+
+void ServerReadings::Add(const Series& server, const ServerFigures& figures, absl::Time now) {
+  for (size_t i = 0; i < readings_.size(); ++i) {
+    SeriesReading& reading = readings_.at(i);
+    if (!figures.at(i).ok()) {
+      reading.pod_failures.push_back({server.namespace_name, server.pod, figures.at(i).status()});
+      continue;
+    }
+    for (const auto& [model, value] : *figures.at(i)) {
+      Series& series = reading.series.emplace_back(server);
+      if (!model.empty()) series.labels = {{"model_name", model}};
+      series.points = {{now, value}};
+    }
+  }
+}
+
+void ServerReadings::Fail(const Series& server, const absl::Status& why) {
+  for (SeriesReading& reading : readings_)
+    reading.pod_failures.push_back({server.namespace_name, server.pod, why});
+}
+
+PollResult ServerReadings::Finish(const absl::Status& problem) && {
+  PollResult result;
+  for (size_t i = 0; i < readings_.size(); ++i) {
+    readings_.at(i).partial_failure = problem;
+    result.readings.emplace(kInferenceMetrics.at(i), std::move(readings_.at(i)));
+  }
+  return result;
+}
+
+absl::Status CheckPage(const Scrape& scrape) {
+  if (scrape.page.ok()) return scrape.page->is_known ? absl::OkStatus() : WhyNoPage(200);
+  return scrape.http_status == 0 || scrape.http_status == 200 ? scrape.page.status()
+                                                              : WhyNoPage(scrape.http_status);
+}
+
+}  // namespace usage_adapter
