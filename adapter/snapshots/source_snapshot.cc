@@ -91,7 +91,9 @@ Instant SourceSnapshot::NewestSample() const {
   Instant newest = Instant::InfinitePast();
   for (const Feed& feed : feeds) {
     for (const HeldSeries& series : feed.series->All()) {
-      newest = std::max(newest, series.points.newest().time);
+      // A pod that has stopped answering says nothing of the source.
+      if (feed.series->FailureOf(series.labels->namespace_name, series.labels->pod) == nullptr)
+        newest = std::max(newest, series.points.newest().time);
     }
     if (!feed.queues->polls().empty()) newest = std::max(newest, feed.queues->polls().back());
   }

@@ -137,6 +137,7 @@ TEST_F(ModelServersTest, AFailingPodsSeriesOutlastsThePollAndAnUnloadedModelsDoe
       first.Updated(PollResult{.readings = {{kRequests, reading}}}, kTestStart, {});
   ASSERT_EQ(next.feeds[0].series->All().size(), 1);
   EXPECT_EQ(next.feeds[0].series->All()[0].labels->pod, "web-1");
+  EXPECT_EQ(next.NewestSample(), Instant::InfinitePast());
 }
 
 TEST_F(ModelServersTest, OnlyThePodsThatAnHpaAsksAboutAreScraped) {
