@@ -211,8 +211,10 @@ absl::Status WhyNoPage(int http_status) {
           "without --enable-metrics, and TGI none before its first request");
     case 401:
     case 403:
-      return Unavailable("it answered {}. Give its API key as the source's auth.bearerTokenFile",
-                         http_status);
+      return Unavailable(
+          "it answered {}. Give its API key as the source's auth.bearerTokenFile, and set its "
+          "namespace so that no other gets the key",
+          http_status);
     case 404:
       return Unavailable(
           "it answered 404. SGLang needs --enable-metrics, and Triton --allow-metrics");
