@@ -2,3 +2,5 @@
 sources:
   - name: gke
     type: cloud-monitoring
+  - name: models
+    type: inference

@@ -16,6 +16,8 @@ imagePullSecrets: []
 #   sources:
 #     - name: gke
 #       type: cloud-monitoring
+#     - name: models
+#       type: inference
 #
 # Sources of every type, metrics, passthrough and limits all go inside it.
 config:
@@ -157,7 +159,7 @@ networkPolicy:
         - port: ops
       from:
         - namespaceSelector: {}
-  # Anywhere. A narrower list must allow DNS, the API server and every source.
+  # Anywhere. A narrower list must allow DNS, the API server, every source and model servers' pods.
   egress:
     - {}
 

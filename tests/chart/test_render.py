@@ -12,6 +12,7 @@ from stage import CHART, IMAGE, NAME, docs
 from stage.render import helm, output, refusal, render, template
 
 GKE = {"name": "gke", "type": "cloud-monitoring"}
+DEFAULT_SOURCES = [GKE, {"name": "models", "type": "inference"}]
 YARN = {"name": "hadoop", "type": "yarn", "urls": ["http://rm:8088"]}
 ON = {"enabled": True}
 DEFAULTS = yaml.safe_load((CHART / "values.yaml").read_text())
@@ -99,7 +100,7 @@ def test_the_chart_accepts_the_lifetimes_that_the_adapter_does(lifetime, valid):
 def test_the_defaults_need_only_the_image():
     objects = render({}, "--kube-version", "v1.34.3-gke.100")
 
-    assert yaml.safe_load(objects.config) == {"sources": [GKE]}
+    assert yaml.safe_load(objects.config) == {"sources": DEFAULT_SOURCES}
     assert objects.one("Deployment")["spec"]["replicas"] == 2
     assert objects.one("PodDisruptionBudget")["spec"]["maxUnavailable"] == 1
     assert {"name": "https", "containerPort": 10250} in objects.container["ports"]
@@ -144,7 +145,7 @@ def test_state_in_the_process_means_one_replica_and_no_budget(values):
 def test_persistence_adds_a_history_to_the_default_config_and_can_use_an_existing_claim():
     objects = render({"persistence": ON | {"existingClaim": "mine"}})
 
-    assert yaml.safe_load(objects.config) == {"sources": [GKE], "history": {}}
+    assert yaml.safe_load(objects.config) == {"sources": DEFAULT_SOURCES, "history": {}}
     assert not objects.all("PersistentVolumeClaim")
     volume = {"name": "history", "persistentVolumeClaim": {"claimName": "mine"}}
     assert volume in objects.pod["spec"]["volumes"]

@@ -7,6 +7,8 @@ it into the user's.
 sources:
   - name: gke
     type: cloud-monitoring
+  - name: models
+    type: inference
 {{ if .Values.persistence.enabled }}history: {}
 {{ end }}
 {{- else if kindIs "string" .Values.config }}
@@ -65,15 +67,26 @@ sources:
 {{- end }}
 {{- end }}
 
+{{/* Not empty if a source finds model servers among the cluster's pods. */}}
+{{- define "usage-adapter.scrapesModelServers" -}}
+{{- range include "usage-adapter.sources" . | fromJsonArray }}
+{{- if and (eq (toString .type) "inference") (not .urls) }}true{{ end }}
+{{- end }}
+{{- end }}
+
 {{/*
 As JSON, a metric to try and its source's name. It is a built-in one, which every namespace can read,
-unless no source has any; then it is the first of the config's own.
+unless no source has any; then it is the first of the config's own. Model servers' pods have no
+figures until an HPA names them, so where there is nothing else it is hpa_status.
 */}}
 {{- define "usage-adapter.sampleRequest" -}}
 {{- $requests := list }}
 {{- range include "usage-adapter.sources" . | fromJsonArray }}
 {{- if has .type (list "yarn" "gridengine") }}
 {{- $requests = append $requests (dict "metric" "queue_usage" "source" .name) }}
+{{- else if eq (toString .type) "inference" }}
+{{- /* Every kind of server publishes this one. */}}
+{{- if .urls }}{{ $requests = append $requests (dict "metric" "inference_requests_waiting" "source" .name) }}{{ end }}
 {{- else if not (and (eq (toString .type) "prometheus") (eq (toString .dcgm) "false")) }}
 {{- $requests = append $requests (dict "metric" "node_gpu_duty_cycle" "source" .name) }}
 {{- end }}
@@ -82,6 +95,7 @@ unless no source has any; then it is the first of the config's own.
 {{- range kindIs "slice" $own | ternary $own list }}
 {{- if kindIs "map" . }}{{ $requests = append $requests (dict "metric" .name "source" .source) }}{{ end }}
 {{- end }}
+{{- if include "usage-adapter.scrapesModelServers" . }}{{ $requests = append $requests (dict "metric" "hpa_status") }}{{ end }}
 {{- first $requests | default (dict "metric" "node_gpu_duty_cycle") | toJson }}
 {{- end }}
 
@@ -89,4 +103,5 @@ unless no source has any; then it is the first of the config's own.
 {{- define "usage-adapter.sampleGet" -}}
 {{- $request := include "usage-adapter.sampleRequest" . | fromJson -}}
 get {{ $request.metric }}{{ with $request.source }} --selector=source={{ . }}{{ end }}
+{{- if eq $request.metric "hpa_status" }} --all-namespaces{{ end }}
 {{- end }}

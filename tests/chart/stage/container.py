@@ -69,5 +69,7 @@ class Container:
         """The chart's default config would call Google."""
         config = yaml.safe_load((self._directory / "volumes/config/config.yaml").read_text())
         for source in config["sources"]:
+            if source["type"] == "inference" and "urls" not in source:
+                continue  # It reaches only pods, and a pod here has a loopback address or none.
             if "replay" not in source and not source.get("endpoint", "").startswith(f"{HOST}:"):
                 raise RuntimeError(f"{self.name} has a source that is not on loopback: {source}")
