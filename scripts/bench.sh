@@ -6,8 +6,8 @@ usage() {
   cat <<'END'
 Usage: scripts/bench.sh [ROW...]
 
-Installs what is missing, builds, then prints each figure beside its target. All rows take about nine
-minutes, and everything listens on loopback. Exits with 1 if a target is missed.
+Installs what is missing, builds, then prints each figure beside its target. All rows take about
+eleven minutes, and everything listens on loopback. Exits with 1 if a target is missed.
 
   requests            HPA requests for each CPU-second, against nginx
   answer-cost         A five-pod answer among 10,000 GPUs, against 100
@@ -16,6 +16,7 @@ minutes, and everything listens on loopback. Exits with 1 if a target is missed.
   yarn-list           A 30 MB list of applications, against jq
   tenfold[/SOURCE]    A poll's CPU time and memory at ten times the size
   hanging-exporters   1,000 exporters, a tenth of them hanging, on one core
+  inference           CPU and memory to scrape 1,000 vLLM pods, against Prometheus
   hpa-states          The CPU that keeps the states of 2,000 HPAs current
   check               `check` of 2,000 HPAs on a real API server, against kubectl
 

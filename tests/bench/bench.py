@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lab.result import Result
 from lab.usage import allow_many_files
-from rows import answers, latency, memory, on_call, polls
+from rows import answers, inference, latency, memory, on_call, polls
 
 WATCHED_SOURCES = ["cloud-monitoring", "dcgm"]
 ROWS = {
@@ -18,6 +18,7 @@ ROWS = {
     "yarn-list": polls.yarn_list,
     **{f"tenfold/{kind}": partial(polls.tenfold, kind=kind) for kind in polls.SIZES},
     "hanging-exporters": polls.hanging_exporters,
+    "inference": inference.inference,
     "hpa-states": on_call.hpa_states,
     "check": on_call.check,
 }

@@ -43,6 +43,7 @@ class Prometheus:
             f"--web.listen-address={HOST}:{self.port}",
         ]
         self._process = Process(command, self._directory / "prometheus.log")
+        self.pid = self._process.pid
         try:
             self._process.wait_for(lambda: self._client.get("/-/ready").status == 200)
         except BaseException:

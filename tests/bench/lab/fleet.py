@@ -34,6 +34,8 @@ class Fleet:
     With `pods_metric`, each HPA lists a Pods metric beside its External one.
     """
 
+    metric = METRIC  # What the HPAs name.
+
     def __init__(self, gpus, pods=None, pods_per_namespace=600, pods_metric=False):
         self.gpus, self.pods = gpus, pods or gpus
         self.nodes = -(-gpus // GPUS_PER_NODE)
@@ -85,9 +87,9 @@ class Fleet:
 
     def hpa_json(self, number):
         selector = {"deployment": self.workload_name(number * REPLICAS)}
-        hpa = manifests.hpa(self._deployment(number), metric=METRIC, selector=selector)
+        hpa = manifests.hpa(self._deployment(number), metric=self.metric, selector=selector)
         if self._pods_metric:
-            other = manifests.hpa(self._deployment(number), metric=METRIC, metric_type="Pods")
+            other = manifests.hpa(self._deployment(number), metric=self.metric, metric_type="Pods")
             hpa["spec"]["metrics"] += other["spec"]["metrics"]
         return self._in_namespace(hpa, number)
 

@@ -67,8 +67,8 @@ class Installation(ExitStack):
         self.sources.append({"name": kind, **config, **settings})
         return self
 
-    def start(self, **config):
-        """Returns once the adapter has synced, has polled, and answers correctly."""
+    def launch(self, **config):
+        """Returns once the adapter has synced and has polled."""
         config["sources"] = self.sources
         self.adapter = Adapter(new_folder(self._directory), config, self.api.kubeconfig)
         self.callback(self.adapter.stop)
@@ -78,6 +78,10 @@ class Installation(ExitStack):
             lambda: self.adapter.ops.get("/readyz").status == 200, PATIENCE
         )
         wait_for(self._sources_polled, equals(len(self.sources)), PATIENCE)
+
+    def start(self, **config):
+        """Launches it, and returns once it answers correctly about the GPUs."""
+        self.launch(**config)
         wait_for(lambda: self.get(self.hpa_path()).values, equals([str(DUTY_CYCLE)] * REPLICAS))
         assert "hpa" in self.get(self.hpa_path()).items[0]["metricLabels"], "not a bound answer"
         # Cloud Monitoring's is read only once asked for, and the figures are for every metric.
@@ -87,7 +91,7 @@ class Installation(ExitStack):
     def hpa_path(self, pod=REPLICAS, more_terms=""):
         """What the HPA of that pod's Deployment asks."""
         selector = f"deployment={self.fleet.workload_name(pod)}{more_terms}"
-        return metric_path(selector=selector, namespace=self.fleet.namespace(pod))
+        return metric_path(self.fleet.metric, selector, self.fleet.namespace(pod))
 
     def pods_path(self, pod=REPLICAS):
         """What that HPA asks for a Pods metric."""
