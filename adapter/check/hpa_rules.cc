@@ -95,8 +95,8 @@ std::optional<HpaRequest> CheckMetric(MetricSource source, const std::string& na
   if (asked->IsOwn() && hpa.target.IsWatched() && !CouldSelect(asked->plan, hpa.target)) {
     findings.push_back(OtherWorkloadFinding(*asked));
     asked->bound = false;
-    // Under AverageValue that is an error, whose only cure is to select its own pods.
-    asked->watches_others = asked->listed.type == TargetType::kValue;
+    // Where that is an error, the only cure is to select its own pods.
+    asked->watches_others = findings.back().severity == Finding::Severity::kWarning;
   }
   return asked;
 }
@@ -184,7 +184,13 @@ std::string SubjectOf(std::string_view kind, const Manifest& object, const HpaCo
 }
 
 Finding OtherWorkloadFinding(const HpaRequest& asked) {
-  const bool average = asked.listed.type == TargetType::kAverageValue;
+  // A total is just what AverageValue expects.
+  const bool is_total = asked.plan.reducer == kSum;
+  const bool average = asked.listed.type == TargetType::kAverageValue && !is_total;
+  const char* rightly =
+      is_total ? "It scales on the total of the selected pods, and holds if there are none."
+               : "It scales on the plain mean of the selected GPUs, which its own replicas may not "
+                 "change.";
   return {"other-workload",
           asked.listed.source == MetricType::kObject && asked.plan.selector.requirements().empty()
               ? fmt::format("it describes {}, which has none of its own pods.",
@@ -193,8 +199,7 @@ Finding OtherWorkloadFinding(const HpaRequest& asked) {
                             asked.plan.selector.ToString()),
           average ? "It gets the plain mean of the selected GPUs, which AverageValue "
                     "divides again, so it scales down under load."
-                  : "It scales on the plain mean of the selected GPUs, which its own "
-                    "replicas may not change.",
+                  : rightly,
           "select or describe the HPA's own workload, or remove the selector",
           average ? Finding::Severity::kError : Finding::Severity::kWarning};
 }

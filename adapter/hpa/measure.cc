@@ -52,6 +52,13 @@ bool HasUnusedGpu(std::span<const SeriesRow> rows) {
   return std::ranges::any_of(rows, is_busy) && std::ranges::any_of(rows, is_unused);
 }
 
+// The key that is likeliest to have left out a workload's own samples.
+std::string KeyToShow(const Plan& plan) {
+  const auto of_hardware = std::ranges::find(plan.filters, SelectorKey::Group::kHardware,
+                                             [](const Filter& filter) { return filter.key.group; });
+  return of_hardware == plan.filters.end() ? "pod" : of_hardware->key.name;
+}
+
 // Measures a workload's own pods, one replica after another.
 class OwnSurvey {
  public:
@@ -131,16 +138,17 @@ class OwnSurvey {
   }
 
   void NoteSilence(const Pod& pod, bool carries) {
-    const absl::Status* failure =
-        pod.IsLive() ? sampler_.NoteFailureOf(sampler_.plan().namespace_name, pod.name) : nullptr;
-    if (failure != nullptr && ReasonOf(*failure) == Reason::kNotAnswering) {
+    const absl::Status failure =
+        pod.IsLive() ? sampler_.NoteFailureOf(sampler_.plan().namespace_name, pod.name)
+                     : absl::OkStatus();
+    if (ReasonOf(failure) == Reason::kNotAnswering) {
       measurement_.may_be_more = true;
       if (account_ != nullptr) account_->not_answering.push_back(pod.name);
     }
     if (carries || !pod.IsServing()) return;
     measurement_.silent.emplace_back(pod.name);
     silent_.push_back(&pod);
-    if (failure == nullptr && IsTooNew(pod)) ++warming_;
+    if (failure.ok() && IsTooNew(pod)) ++warming_;
   }
 
   bool IsTooNew(const Pod& pod) const {
@@ -265,9 +273,10 @@ class OwnSurvey {
     }
     if (measurement_.carriers > 0) {
       return error(
-          "{} pods of {} have samples, but the selector {} picks none of them. Ask with by=pod or "
-          "by=node to see what they have",
-          measurement_.carriers, workload, Excerpt(sampler_.plan().selector.ToString()));
+          "{} pods of {} have samples, but the selector {} picks none of them. Ask with by={} to "
+          "see what they have",
+          measurement_.carriers, workload, Excerpt(sampler_.plan().selector.ToString()),
+          KeyToShow(sampler_.plan()));
     }
     return error(
         "none of the {} Ready pods of {} has a {} sample taken two source intervals after it "

@@ -31,6 +31,7 @@ struct PodSurvey {
     if (pod.terminating) ++leaving;
     if (!pod.IsLive()) return;
     ++live;
+    if (!pod.ready && pod.first_ready) ++were_ready;
     if (pod.ready) {
       ++ready;
     } else if (pod.unscheduled) {
@@ -61,6 +62,7 @@ struct PodSurvey {
 
   int64_t live = 0;
   int64_t ready = 0;
+  int64_t were_ready = 0;
   int64_t leaving = 0;
   int64_t unschedulable = 0;
   int64_t crashing = 0;
@@ -226,7 +228,8 @@ class Judge {
       return fmt::format("it has {} replicas, and wants {}", replicas, next);
     if (std::string obstacle = pods_.Obstacle(); !obstacle.empty()) return obstacle;
     if (workload_.ok() && pods_.ready < std::max(replicas, pods_.live))
-      return PodsCounted(std::max(replicas, pods_.live) - pods_.ready) + " starting";
+      return PodsCounted(std::max(replicas, pods_.live) - pods_.ready) +
+             (pods_.were_ready > 0 ? " not Ready" : " starting");
     if (account_.warming > 0) return PodsCounted(account_.warming) + " warming up";
     if (const int64_t extra = pods_.leaving + pods_.live - replicas; workload_.ok() && extra > 0)
       return PodsCounted(extra) + " leaving";

@@ -113,12 +113,13 @@ Estimate EstimateLoad(const Situation& situation) {
   if (situation.history_lost) {
     return estimate(holding, "target x replicas, since the adapter started soon after a scaling");
   }
-  const double mean = (carried + Times(target, situation.silent)) /
-                      static_cast<double>(situation.carriers + situation.silent);
+  // Pods that overload has made unready are among these, and still hold their part.
+  const int64_t counted = situation.carriers + situation.silent;
+  const double mean = (carried + Times(target, situation.silent)) / static_cast<double>(counted);
   return estimate(
-      std::min(Times(mean, situation.most_ready), holding),
+      std::min(Times(mean, std::max(counted, situation.most_ready)), holding),
       "the mean over Ready pods, one without a sample counting as the target, times the "
-      "most pods recently Ready, but at most target x replicas",
+      "most pods recently Ready or overloaded, but at most target x replicas",
       /*fills_in=*/true);
 }
 

@@ -179,5 +179,12 @@ spec: {template: {spec: {containers: [{name: main, image: "vllm/vllm-openai:v1"}
   EXPECT_THAT(Diagnose(HpaYaml({"inference_requests"}) + deployment).notes, IsEmpty());
 }
 
+TEST(HpaRulesTest, AnotherWorkloadsTotalSuitsAverageValue) {
+  const Finding finding =
+      Only(Diagnose(HpaYaml({"inference_requests", "deployment: back"})), "other-workload");
+  EXPECT_EQ(finding.severity, kWarning);
+  EXPECT_THAT(finding.effect, HasSubstr("total"));
+}
+
 }  // namespace
 }  // namespace usage_adapter::check_test

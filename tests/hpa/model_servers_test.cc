@@ -159,5 +159,12 @@ TEST_F(ModelServersTest, OnlyThePodsThatAnHpaAsksAboutAreScraped) {
   EXPECT_THAT(Scraped(), ElementsAre("web-0", "web-1"));
 }
 
+TEST_F(ModelServersTest, PodsThatOverloadHasLongKeptUnreadyStillHoldTheirPartOfTheLoad) {
+  Deploy({18, 18, 2, 2});
+  AddHpa();
+  for (const char* pod : {"web-0", "web-1"}) fleet.PodNamed(pod).ready = false;
+  EXPECT_EQ(Count(), 4);
+}
+
 }  // namespace
 }  // namespace usage_adapter

@@ -185,6 +185,11 @@ void DecodeConditions(Json conditions, const Moment& now, Pod& pod) {
       pod.first_ready = std::max(ready, Happened(pod.containers_started, now));
       // The node's clock stamps readiness, and may be behind the API server's.
       pod.created = std::min(pod.created, ready);
+    } else if (type == "Ready" && pod.failure.empty() &&
+               pod.containers_started != absl::InfinitePast() &&
+               TimeOf(condition["lastTransitionTime"]) > pod.containers_started) {
+      // It stopped being Ready after its containers started, so it had been by then.
+      pod.first_ready = since();
     }
   }
 }

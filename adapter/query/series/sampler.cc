@@ -44,9 +44,11 @@ HeldPoint MeanOverWindow(const PointHistory& points, absl::Duration window, Inst
   return count == 0 ? points.newest() : HeldPoint{points.newest().time, sum / count};
 }
 
-std::string Describe(const PodFailure& failure) {
-  return fmt::format("{} {}: {}", failure.namespace_name.empty() ? "server" : "pod", failure.pod,
-                     MessageOf(failure.why));
+absl::Status Described(const SourceSnapshot& source, const PodFailure& failure) {
+  return WithContext(source.is_outside
+                         ? fmt::format("source {}: server {}", source.name, failure.pod)
+                         : fmt::format("pod {}", failure.pod),
+                     failure.why);
 }
 
 }  // namespace
@@ -281,21 +283,21 @@ void Sampler::CountEachGpuOnce(std::vector<SeriesRow>& rows) {
   rows = std::move(counted);
 }
 
-const absl::Status* Sampler::NoteFailureOf(std::string_view namespace_name, std::string_view pod) {
-  const PodFailure* noted = nullptr;
+absl::Status Sampler::NoteFailureOf(std::string_view namespace_name, std::string_view pod) {
+  absl::Status noted;
+  if (!plan_.metric->asks_pods) return noted;
   for (const auto& source : world_.sources) {
     const SeriesTable& table = *source->FeedOf(*plan_.metric).series;
     if (!plan_.Admits(Field::kSource, source->name)) continue;
     const PodFailure* failure = table.FailureOf(namespace_name, pod);
     // One source that can read the pod is enough.
-    if (failure == nullptr && !table.OfPod(namespace_name, pod).empty()) return nullptr;
-    if (noted == nullptr || (failure != nullptr && ReasonOf(failure->why) == Reason::kNotAnswering))
-      noted = failure;
+    if (failure == nullptr && !table.OfPod(namespace_name, pod).empty()) return absl::OkStatus();
+    if (failure != nullptr && (noted.ok() || ReasonOf(failure->why) == Reason::kNotAnswering))
+      noted = Described(*source, *failure);
   }
-  if (noted == nullptr) return nullptr;
-  failed_pods_.push_back(noted);
-  if (trace_ != nullptr) trace_->steps.push_back(Describe(*noted));
-  return &noted->why;
+  if (noted.ok()) return noted;
+  if (trace_ != nullptr) trace_->steps.emplace_back(MessageOf(noted));
+  return failed_pods_.emplace_back(noted);
 }
 
 void Sampler::NoteFailuresInScope() {
@@ -308,7 +310,7 @@ void Sampler::NoteFailuresInScope() {
       if (IsSelected(*source, failure)) pods.emplace(failure.namespace_name, failure.pod);
     }
   }
-  for (const auto& [namespace_name, pod] : pods) NoteFailureOf(namespace_name, pod);
+  for (const auto& [namespace_name, pod] : pods) NoteFailureOf(namespace_name, pod).IgnoreError();
 }
 
 // A pod that gave no page may have any container or model.
@@ -329,9 +331,9 @@ bool Sampler::IsSelected(const SourceSnapshot& source, const PodFailure& failure
 }
 
 absl::Status Sampler::CheckAllAnswer() const {
-  for (const PodFailure* failure : failed_pods_) {
-    if (ReasonOf(failure->why) == Reason::kNotAnswering)
-      return Like(failure->why)("{}. It may be the busiest, so the HPA holds", Describe(*failure));
+  for (const absl::Status& failure : failed_pods_) {
+    if (ReasonOf(failure) == Reason::kNotAnswering)
+      return Like(failure)("{}. It may be the busiest, so the HPA holds", MessageOf(failure));
   }
   return absl::OkStatus();
 }
@@ -352,8 +354,8 @@ std::vector<std::string> Sampler::SourceFailures() const {
     failures.push_back(fmt::format("source {}: {}", source->name, MessageOf(status)));
   }
   constexpr size_t kMostNamed = 3;
-  for (const PodFailure* failure : failed_pods_ | std::views::take(kMostNamed))
-    failures.push_back(Describe(*failure));
+  for (const absl::Status& failure : failed_pods_ | std::views::take(kMostNamed))
+    failures.emplace_back(MessageOf(failure));
   if (failed_pods_.size() > kMostNamed)
     failures.push_back(fmt::format("{} more pods fail", failed_pods_.size() - kMostNamed));
   return failures;

@@ -75,8 +75,8 @@ class Sampler {
   void CountEachGpuOnce(std::vector<SeriesRow>& rows);
 
   // These two have the answer tell of the pods that failed: one, or all that the plan selects. The
-  // first gives why, or null.
-  const absl::Status* NoteFailureOf(std::string_view namespace_name, std::string_view pod);
+  // first gives why, or OK.
+  absl::Status NoteFailureOf(std::string_view namespace_name, std::string_view pod);
   void NoteFailuresInScope();
   // An error if any of those took too long.
   absl::Status CheckAllAnswer() const;
@@ -108,7 +108,7 @@ class Sampler {
   Trace* trace_;
   // What AppendSharedGpu() has made, for rows to point to.
   mutable std::list<Series> borrowed_;
-  std::vector<const PodFailure*> failed_pods_;
+  std::vector<absl::Status> failed_pods_;
   const bool leaves_out_tpus_;
   bool shares_unseen_ = false;
   absl::Duration longest_series_;

@@ -55,6 +55,14 @@ class Scraper::Round {
     return begun_++;
   }
 
+  // Whether a page has been kept waiting by the scrapes that are still under way.
+  bool TakeOverdueNews() {
+    if (running_.empty() || scraper_.clock_.Now() - oldest_news_ < options_.timing.interval / 10)
+      return false;
+    oldest_news_ = Instant::InfiniteFuture();
+    return true;
+  }
+
   absl::StatusOr<HttpCall> MakeCall(size_t number) {
     auto& [target, began, reader] = running_.at(number);
     const bool is_suspect =
@@ -85,12 +93,14 @@ class Scraper::Round {
     auto& [target, began, reader] = ended.mapped();
     const Instant now = scraper_.clock_.Now();
     Past past = PastOf(target);
+    const bool was_tried = reader.has_value();
     Scrape scrape{reply.ok() && reader ? PageOf(*reply, *std::move(reader), past) : reply.status(),
                   reply.ok() ? reply->status : 0};
     if (!reply.ok() && now - began >= 0.99 * options_.timing.timeout)
       scrape.page = Unavailable.Because(Reason::kNotAnswering)("{}", MessageOf(reply.status()));
     Verdict verdict = handler_(target, scrape);
-    if (reader) past.failed = verdict.failed ? now : Instant::InfinitePast();
+    if (!verdict.failed) oldest_news_ = std::min(oldest_news_, now);
+    if (was_tried) past.failed = verdict.failed ? now : Instant::InfinitePast();
     if (verdict.failed || past.unframed_rows > 0) scraper_.pasts_[target.url] = past;
 
     Tenant& tenant = tenants_.at(target.tenant);
@@ -157,15 +167,21 @@ class Scraper::Round {
   std::deque<Tenant*> turns_;
   std::map<size_t, Running> running_;
   size_t begun_ = 0;
+  Instant oldest_news_ = Instant::InfiniteFuture();
 };
 
 absl::Status Scraper::ScrapeAll(std::vector<Target> targets, const Handler& handler,
-                                const std::stop_token& stop) {
+                                const std::stop_token& stop,
+                                const std::function<void()>& meanwhile) {
   ASSIGN_OR_RETURN(ClientTls tls, options_.http.tls.Load());
   Round round(*this, std::move(tls), std::move(targets), handler);
-  http_.SendAll({std::bind_front(&Round::Next, &round), std::bind_front(&Round::MakeCall, &round),
-                 std::bind_front(&Round::End, &round)},
-                stop);
+  const auto next = [&] {
+    if (meanwhile && round.TakeOverdueNews()) meanwhile();
+    return round.Next();
+  };
+  http_.SendAll(
+      {next, std::bind_front(&Round::MakeCall, &round), std::bind_front(&Round::End, &round)},
+      stop);
   return absl::OkStatus();
 }
 

@@ -47,8 +47,10 @@ class Scraper {
   Scraper(const Clock& clock, ScrapeOptions options, PageReader::Sorter sorter)
       : clock_(clock), options_(std::move(options)), sorter_(std::move(sorter)) {}
 
+  // While some are slow, it calls `meanwhile` within a tenth of the interval of each page that
+  // comes.
   absl::Status ScrapeAll(std::vector<Target> targets, const Handler& handler,
-                         const std::stop_token& stop);
+                         const std::stop_token& stop, const std::function<void()>& meanwhile = {});
 
  private:
   class Round;

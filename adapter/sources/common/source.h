@@ -42,6 +42,8 @@ struct PollContext {
   // The metrics to read, or nothing for all. A poll may read others too, if they come with them.
   std::optional<std::set<std::string_view>> wanted{};
   std::stop_token stop{};
+  // Makes a part of the poll's result known while a slow rest is awaited. It may be empty.
+  std::function<void(PollResult)> publish_early{};
 };
 
 // A saved reply of a monitoring system, from which a source can estimate its past.

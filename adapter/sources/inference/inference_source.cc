@@ -21,7 +21,7 @@ class FixedServers final : public Source {
   static std::string NameOf(const std::string& url) { return Split(url, '/').at(1); }
 
   absl::StatusOr<PollResult> Poll(const PollContext& context) override {
-    ServerReadings readings;
+    ServerReadings readings(clock_.Wall());
     std::vector<std::string> failing;
     const auto add = [&](const Target& target, const Scrape& scrape) {
       const Series server{.pod = NameOf(target.url)};
@@ -65,7 +65,7 @@ class ServerPods final : public Source {
     if (context.cluster == nullptr)
       return Unavailable("it finds its pods in a cluster; give --kubeconfig, or list `urls`");
     const World world{.now = clock_.Read(), .cluster = context.cluster};
-    ServerReadings readings;
+    ServerReadings readings(clock_.Wall());
     // An address from an old view may by now be another pod's. The watch reports its own trouble.
     if (!world.cluster->workloads_health.At(world.now.instant).ok())
       return std::move(readings).Finish();
@@ -92,7 +92,12 @@ class ServerPods final : public Source {
     const auto take = [&](const Target& target, const Scrape& scrape) {
       return searches[target.id].Take(target, scrape, clock_.Wall(), readings);
     };
-    RETURN_IF_ERROR(scraper_.ScrapeAll(std::move(targets), take, context.stop));
+    // One tenant's slow pod must not hold back the others' samples.
+    const auto meanwhile = [&] {
+      if (context.publish_early) context.publish_early(readings.SoFar(last_));
+    };
+    RETURN_IF_ERROR(scraper_.ScrapeAll(std::move(targets), take, context.stop, meanwhile));
+    last_ = readings.FailuresAlone();
     return std::move(readings).Finish();
   }
 
@@ -145,6 +150,7 @@ class ServerPods final : public Source {
   const PodChoice choice_;
   Scraper scraper_;
   std::map<PodKey, Whereabouts> whereabouts_;
+  ServerReadings last_{absl::InfiniteFuture()};
 };
 
 PodChoice ReadPodChoice(ConfigSection& section) {
@@ -163,6 +169,8 @@ PodChoice ReadPodChoice(ConfigSection& section) {
   const auto& [scheme, port, path, is_second_path] = choice.place;
   if (!scheme.empty() && scheme != "http" && scheme != "https")
     section.Refuse("scheme", "expected http or https");
+  if (!port.empty() && !CheckNamespaceName(port).ok())
+    section.Refuse("port", "expected one port's number or name");
   if (!path.empty() && !IsPagePath(path))
     section.Refuse("path", "expected a path such as /metrics");
   return choice;

@@ -4,9 +4,10 @@
 
 namespace usage_adapter {
 
-ServerReadings::ServerReadings() {
+ServerReadings::ServerReadings(absl::Time began) {
   for (size_t i = 0; i < readings_.size(); ++i) {
-    readings_.at(i) = {.since = absl::InfiniteFuture(),
+    // It replaces any points of this poll that were published early.
+    readings_.at(i) = {.since = began - absl::Milliseconds(5),
                        .lists_every_series = true,
                        .most = kLargestQuantity,
                        .of_tenants = true};
@@ -31,6 +32,22 @@ void ServerReadings::Add(const Series& server, const ServerFigures& figures, abs
 void ServerReadings::Fail(const Series& server, const absl::Status& why) {
   for (SeriesReading& reading : readings_)
     reading.pod_failures.push_back({server.namespace_name, server.pod, why});
+}
+
+PollResult ServerReadings::SoFar(const ServerReadings& last) const {
+  ServerReadings part = *this;
+  for (size_t i = 0; i < readings_.size(); ++i) {
+    part.readings_.at(i).lists_every_series = false;
+    part.readings_.at(i).pod_failures = last.readings_.at(i).pod_failures;
+  }
+  return std::move(part).Finish();
+}
+
+ServerReadings ServerReadings::FailuresAlone() const {
+  ServerReadings failures(absl::InfiniteFuture());
+  for (size_t i = 0; i < readings_.size(); ++i)
+    failures.readings_.at(i).pod_failures = readings_.at(i).pod_failures;
+  return failures;
 }
 
 PollResult ServerReadings::Finish(const absl::Status& problem) && {

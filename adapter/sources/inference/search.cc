@@ -1,5 +1,9 @@
 #include "sources/inference/search.h"
 
+#include <algorithm>
+
+#include "base/text.h"
+
 namespace usage_adapter {
 
 Search::Search(Series server, std::string ip, std::vector<Place> places, Whereabouts& known)
@@ -23,29 +27,37 @@ Scraper::Verdict Search::Take(const Target& target, const Scrape& scrape, absl::
     readings.Add(server_, ReadFigures(*scrape.page), now);
     return {};
   }
-  Note(checked, scrape.http_status);
+  Note(checked);
   // A place that takes too long has used up this poll's time.
   const bool is_late = ReasonOf(checked) == Reason::kNotAnswering;
   if (!known_.found && Advance(scrape.http_status) && !is_late)
     return {.failed = true, .instead = TargetOf(target.id)};
-  const bool none_listens = !known_.found && telling_ == 0 && places_.size() > 2;
-  readings.Fail(
-      server_,
-      none_listens
-          ? Unavailable("no port that was tried is open. Name its port in the annotation "
-                        "prometheus.io/port, and have the server listen on the pod's address")
-          : failure_);
+  readings.Fail(server_, (is_late ? Like(checked) : Unavailable)("{}", Account()));
   return {.failed = true};
 }
 
-void Search::Note(const absl::Status& failure, int http_status) {
-  int telling = http_status == 404 ? 1 : 2;
-  if (http_status == 0) telling = ReasonOf(failure) == Reason::kNoConnection ? 0 : 1;
-  if (http_status == 401 || http_status == 501) telling = 3;
-  if (ReasonOf(failure) == Reason::kNotAnswering) telling = 4;
-  if (telling <= telling_) return;
-  telling_ = telling;
-  failure_ = WithContext("port " + places_[known_.place].port, failure);
+void Search::Note(const absl::Status& failure) {
+  const Place& place = places_[known_.place];
+  if (ReasonOf(failure) == Reason::kNoConnection && !known_.found) {
+    if (std::ranges::count(closed_, place.port) == 0) closed_.push_back(place.port);
+  } else if (!place.is_second_path || failures_.empty() ||
+             ReasonOf(failure) == Reason::kNotAnswering) {
+    failures_.push_back(fmt::format(
+        "port {}{}: {}", place.port,
+        place.path == "/metrics" ? "" : " at " + Excerpt(place.path, 60), MessageOf(failure)));
+  }
+}
+
+// Any of the places may be the server's, and the others a sidecar's.
+std::string Search::Account() const {
+  if (failures_.empty()) {
+    return fmt::format(
+        "no port that was tried is open ({}). Name its port's number in the annotation "
+        "prometheus.io/port, and have the server listen on the pod's address",
+        Join(closed_));
+  }
+  return Excerpt(Join(failures_, "; "), 600) +
+         (closed_.empty() ? "" : "; closed: " + Join(closed_));
 }
 
 bool Search::Advance(int http_status) {

@@ -26,8 +26,8 @@ class Search {
                         ServerReadings& readings);
 
  private:
-  // Of all the places' failures, it keeps the one that is likeliest to be the server's.
-  void Note(const absl::Status& failure, int http_status);
+  void Note(const absl::Status& failure);
+  std::string Account() const;
 
   // False once it has gone all the way round. So a search that resumes comes back to the place that
   // took too long.
@@ -38,8 +38,9 @@ class Search {
   const std::vector<Place> places_;
   Whereabouts& known_;
   size_t passed_ = 0;
-  int telling_ = -1;
-  absl::Status failure_;
+  std::vector<std::string> failures_;
+  // The ports on which nothing listens.
+  std::vector<std::string> closed_;
 };
 
 }  // namespace usage_adapter

@@ -68,7 +68,12 @@ absl::Status Poller::PollOnce(const PollContext& context) {
   const bool wants_any =
       !context.wanted ||
       std::ranges::any_of(source_.metrics, std::bind_front(&PollContext::Wants, &context));
-  absl::StatusOr<PollResult> result = CatchAll([&] { return source_.source->Poll(context); });
+  PollContext told = context;
+  told.publish_early = [&](PollResult part) {
+    if (const Moment now = clock_.Read(); !now.WasSetSince(began))
+      snapshot_.Set(snapshot_.Get()->Updated(std::move(part), now, longest_window_));
+  };
+  absl::StatusOr<PollResult> result = CatchAll([&] { return source_.source->Poll(told); });
   const Moment now = clock_.Read();
   if (now.WasSetSince(began)) {
     result = Unavailable(

@@ -180,5 +180,16 @@ TEST(DecodeTest, AnHpasConditionsSayWhyItsControllerFails) {
   EXPECT_EQ(with("ScalingDisabled").controller_failure, "");
 }
 
+TEST(DecodeTest, APodThatStoppedBeingReadyAfterItStartedHasBeenReady) {
+  const auto unready_at = [](const std::string& time) {
+    return PodOf(
+        R"({"status": {"phase": "Running", "containerStatuses": [{"state": {"running": {"startedAt": "2027-01-15T08:30:00Z"}}}],
+      "conditions": [{"type": "Ready", "status": "False", "lastTransitionTime": "2027-01-15T)" +
+        time + R"(:00Z"}]}})");
+  };
+  EXPECT_EQ(unready_at("09:00").first_ready, InstantOf(At("09:00")));
+  EXPECT_EQ(unready_at("08:30").first_ready, std::nullopt);
+}
+
 }  // namespace
 }  // namespace usage_adapter

@@ -32,8 +32,8 @@ TEST(ScraperTest, ATenantWhoseServersHangCostsAnotherNoPage) {
     return Scraper::Verdict{.failed = !scrape.page.ok()};
   };
 
-  ASSERT_TRUE(IsOk(scraper.ScrapeAll(targets, note, {})));
-  EXPECT_EQ(order.front(), '.');
+  ASSERT_TRUE(IsOk(scraper.ScrapeAll(targets, note, {}, [&] { order += '!'; })));
+  EXPECT_LT(order.find(".!"), order.find('x'));
   EXPECT_EQ(std::ranges::count(order, '.'), 20);
   EXPECT_EQ(std::pair(std::ranges::count(order, 'x'), hung_calls.load()), std::pair(50L, 2));
 }
