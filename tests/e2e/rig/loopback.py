@@ -1,10 +1,11 @@
-"""Ports, an HTTP client and an HTTP server, none of which can leave 127.0.0.1."""
+"""Ports, an HTTP client and an HTTP server, none of which can leave loopback."""
 
 import functools
 import http.client
 import http.server
 import json
 import socket
+import socketserver
 import ssl
 import sys
 import threading
@@ -107,12 +108,17 @@ def exchange(connection, method, path, body=None, headers=None):
 class Server(http.server.ThreadingHTTPServer):
     """Calls `respond(request)` for each GET and POST, for the length of a `with` block."""
 
-    def __init__(self, respond, tls=None):
-        super().__init__((HOST, 0), Request)
+    def __init__(self, respond, tls=None, host=HOST, port=0):
+        super().__init__((host, port), Request)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.respond = respond
-        self.address = f"{HOST}:{self.server_port}"
+        self.address = f"{host}:{self.server_port}"
+
+    def server_bind(self):
+        """HTTPServer's own asks DNS for the name of any address but 127.0.0.1."""
+        socketserver.TCPServer.server_bind(self)
+        self.server_name, self.server_port = self.server_address
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
