@@ -69,19 +69,13 @@ class App:
         return self._pods_of(self.name)
 
     def deploy(self, replicas, demand, **spec):
-        """Returns once the adapter has a sample that counts from every pod."""
+        """Returns once every pod has a sample that counts, unless only an HPA would bring one."""
         self.workload = self.namespace.deploy(self.name, replicas, **(self._feed.workload | spec))
         collection = collection_path("apps/v1", self.workload["kind"], self.namespace.name)
         self._watch = Watch(self.namespace.cluster.api, collection, self._record)
         self.load.demand = demand
-        warm_at = time.time() + self._feed.warm_up
-        probe, readings = self._feed.steady_state(self, replicas, demand)
-
-        def warm_samples():
-            items = self.namespace.read(self._feed.metric, probe).items
-            return [item["value"] for item in items if parse_time(item["timestamp"]) >= warm_at]
-
-        wait_for(warm_samples, equals(readings), TIMEOUT)
+        if not self._feed.needs_hpa:
+            self._wait_for_warm_samples(replicas, demand)
 
     def autoscale(self, **options):
         feed = self._feed
@@ -96,10 +90,12 @@ class App:
             options["described"] = self.namespace.create(service)
         self.hpa = self.namespace.autoscale(self.workload, target_type=self._target_type, **options)
 
-    def start(self, replicas, demand, **spec):
+    def start(self, replicas, demand, behavior=None, **spec):
         """Reaches a steady state under an HPA whose target stands for a demand of 50."""
         self.deploy(replicas, demand, **spec)
-        self.autoscale()
+        self.autoscale(**{"behavior": behavior} if behavior else {})
+        if self._feed.needs_hpa:
+            self._wait_for_warm_samples(replicas, demand)
         self.wait_until_hpa_has_a_value()
 
     def roll_out(self):
@@ -111,11 +107,12 @@ class App:
     @contextmanager
     def stuck_rollout(self):
         """A rollout whose pods do not become Ready until the `with` block ends."""
-        self.lifecycle.is_stuck = lambda pod: "version" in pod.labels
+        was_stuck = self.lifecycle.is_stuck
+        self.lifecycle.is_stuck = lambda pod: "version" in pod.labels or was_stuck(pod)
         self._change_template()
-        wait_for(lambda: any(map(self.lifecycle.is_stuck, self.pods())), timeout=TIMEOUT)
+        wait_for(lambda: any("version" in pod.labels for pod in self.pods()), timeout=TIMEOUT)
         yield
-        self.lifecycle.is_stuck = lambda pod: False
+        self.lifecycle.is_stuck = was_stuck
 
     def add_canary(self, replicas, demand):
         """Another Deployment, with its own load, whose pods the workload's selector matches too."""
@@ -131,6 +128,12 @@ class App:
         """Another app in this namespace, whose HPA lists the same metric."""
         cluster = self.namespace.cluster
         return App(cluster, self._feed, None, self._hpa_type, "neighbour", self.namespace)
+
+    def status(self):
+        """The labels of the HPA's row in `hpa_status`."""
+        items = self.namespace.read("hpa_status", f"hpa={self.name}").items
+        assert len(items) == 1, items
+        return items[0]["metricLabels"]
 
     def wait_until_hpa_has_a_value(self):
         wait_for(lambda: self.namespace.scaling_active(self.hpa)["status"], equals("True"), TIMEOUT)
@@ -160,6 +163,16 @@ class App:
         self._leg = self.path.index(count, self._leg)
         # An HPA that gets only errors would hold too.
         self.wait_until_hpa_has_a_value()
+
+    def _wait_for_warm_samples(self, replicas, demand):
+        warm_at = time.time() + self._feed.warm_up
+        probe, readings = self._feed.steady_state(self, replicas, demand)
+
+        def warm_samples():
+            items = self.namespace.read(self._feed.metric, probe).items
+            return [item["value"] for item in items if parse_time(item["timestamp"]) >= warm_at]
+
+        wait_for(warm_samples, equals(readings), TIMEOUT)
 
     def _check_path(self, goal):
         path = self.path[self._leg :]

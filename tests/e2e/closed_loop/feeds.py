@@ -52,6 +52,7 @@ class Feed:
     selector = None
     workload = {}  # Defaults for its spec.
     warm_up = 2 * INTERVAL  # Seconds until an answer owes nothing to an earlier load.
+    needs_hpa = False  # Whether the source measures only the pods of an HPA that names the metric.
 
     def enrol(self, app):
         """Prepares for an app that has no pods yet, and returns its HPA's matchLabels."""

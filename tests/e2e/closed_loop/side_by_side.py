@@ -3,7 +3,7 @@
 import threading
 from contextlib import contextmanager
 
-from closed_loop import feeds
+from closed_loop import feeds, model_servers
 from closed_loop.app import SOURCE_SETTINGS, App
 from rig.adapter import Adapter
 from rig.exporter import Exporter, dcgm_source
@@ -45,9 +45,11 @@ def new_stage(cluster, directory):
         cluster.node(feeds.CHOSEN_NODE, feeds.CHOSEN_INSTANCE),
     ):
         by_name = feeds.by_name(monitoring.project, exporter, resource_manager)
+        by_name["inference"] = model_servers.ModelServers()
         config = monitoring.config(dcgm=False, **SOURCE_SETTINGS)
         config["sources"].append(dcgm_source(exporter, **SOURCE_SETTINGS))
         config["sources"].append(resource_manager.source(**SOURCE_SETTINGS))
+        config["sources"].append(model_servers.SOURCE)
         config["metrics"] = [feeds.WAITING]
         with (
             Adapter(directory, config, cluster.adapter_kubeconfig) as adapter,

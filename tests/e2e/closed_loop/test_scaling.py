@@ -1,4 +1,4 @@
-"""The cases of `cases.py`, for each type of HPA, on one control plane at the same time.
+"""The cases of `cases.py` and `model_cases.py`, for each type of HPA, on one control plane at once.
 
 By default the main cases run under External HPAs on GKE's duty cycle, with a few on each other
 feed, a few of the further cases, and a few under Pods and Object HPAs. `CLOSED_LOOP_RUNS=all` runs
@@ -9,14 +9,14 @@ that `scripts/test.sh --all` installs:
 
 `-rP` shows each path. `CLOSED_LOOP_RUNS=few` is what CI runs on the older version.
 `CLOSED_LOOP_FEED=dcgm` runs every case that applies on that feed alone; so do `own-shares`,
-`count-2` and `count-500m`.
+`count-2`, `count-500m` and `inference`.
 """
 
 import os
 
 import pytest
 
-from closed_loop import cases
+from closed_loop import cases, model_cases
 from closed_loop.side_by_side import TARGET_TYPES, new_stage
 from rig.scenarios import selected
 
@@ -47,6 +47,20 @@ FEW_CUSTOM = [
     (cases.samples_are_late_as_load_falls, "Object-AverageValue", "gke"),
     (cases.load_rises_beside_an_idle_canary, "Service-Value", "gke"),
 ]
+FEW_INFERENCE = [
+    (model_cases.silent_pod_never_lowers_the_count, "AverageValue", "inference"),
+    (model_cases.servers_crash, "Value", "inference"),
+    (model_cases.servers_roll_out, "Object-AverageValue", "inference"),
+    (model_cases.fourfold_burst_is_one_decision, "Pods", "inference"),
+    (model_cases.fourfold_burst_waits_only_for_the_hpa, "AverageValue", "inference"),
+    (model_cases.requests_fall, "Object-Value", "inference"),
+]
+# The other cases stage what only a GPU does, or have a stricter form in `model_cases.py`.
+ALSO_FOR_INFERENCE = [
+    cases.load_rises_while_a_rollout_is_stuck,
+    cases.load_rises_while_terminating_pods_stay_ready,
+    cases.overload_fails_readiness,
+]
 OBJECT_TYPES = ["Object-AverageValue", "Object-Value"]
 SERVICE_TYPES = ["Service-AverageValue", "Service-Value"]
 # Two workloads never make the same request of the custom group.
@@ -69,6 +83,8 @@ def with_both_types(chosen, feed):
 
 
 def every_case_on(feed):
+    if feed == "inference":
+        return inference_runs()
     left_out = NOT_FOR_COUNTS if "count" in feed else [] if feed == "gke" else NOT_FOR_SCRAPES
     if feed == "own-shares":
         left_out = left_out + NOT_FOR_SHARES
@@ -104,13 +120,18 @@ def custom_runs():
     return FEW_CUSTOM + [run for run in chosen if run not in FEW_CUSTOM]
 
 
+def inference_runs():
+    chosen = with_types([*TARGET_TYPES, "Pods", *OBJECT_TYPES], model_cases.CASES, "inference")
+    return chosen + with_both_types(ALSO_FOR_INFERENCE, "inference")
+
+
 def runs():
     if feed := os.environ.get("CLOSED_LOOP_FEED"):
         return every_case_on(feed)
     return {
-        "default": FEW_FURTHER + FEW_CUSTOM + main_runs(),
+        "default": FEW_INFERENCE + FEW_FURTHER + FEW_CUSTOM + main_runs(),
         "few": FEW_FURTHER + FEW_CUSTOM,
-        "all": further_runs() + custom_runs() + main_runs(),
+        "all": further_runs() + custom_runs() + inference_runs() + main_runs(),
     }[os.environ.get("CLOSED_LOOP_RUNS") or "default"]
 
 
