@@ -11,8 +11,8 @@ suites.
 
   --all    Also run the unit tests under ASan with UBSan and under TSan, compare proto/ with
            Google's definitions, test against an older Kubernetes' HPA controller, real YARN
-           ResourceManagers, Prometheus and (as root) Grid Engine, and check the .deb,
-           `cmake --install` and -DBUILD_TESTING=OFF.
+           ResourceManagers, Prometheus, llama-server and (as root) Grid Engine, and check the
+           .deb, `cmake --install` and -DBUILD_TESTING=OFF.
   --help   Show this text.
 
 Environment:
@@ -107,6 +107,7 @@ if $all; then
     echo "Tests on Kubernetes $OLDER_KUBERNETES_VERSION will be skipped." >&2
   timed set-up find_google_protos || echo "The check of proto/ will be skipped." >&2
   timed set-up find_hadoop || echo "Tests of real ResourceManagers will be skipped." >&2
+  timed set-up find_llama_server || echo "Tests of a real llama-server will be skipped." >&2
 fi
 
 start_results
@@ -121,6 +122,7 @@ if build release usage-adapter; then
     timed "real servers" run_older_kubernetes_tests
     timed "real servers" run_pytest yarn
     timed "real servers" run_pytest prometheus
+    timed "real servers" run_pytest llama
     timed "real servers" run_gridengine_tests
     timed builds finish_spare_time
     timed "other checks" run_check "cmake --install" check_install

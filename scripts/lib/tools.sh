@@ -7,6 +7,7 @@ export OLDER_KUBERNETES_VERSION=1.32.3
 KUBERNETES_PROGRAMS=(kube-apiserver kube-controller-manager kubectl)
 HELM_VERSION=4.2.0
 GRPCURL_VERSION=1.9.3
+LLAMA_CPP_BUILD=9222
 RUFF_VERSION=0.16.9
 GOOGLE_PROTO_FILES_VERSION=6.0.1
 
@@ -68,6 +69,15 @@ find_grpcurl() {
   on_path grpcurl && return
   [[ -x $prefix/bin/grpcurl ]] || conda_install "$prefix" "grpcurl=$GRPCURL_VERSION" || return
   export PATH=$prefix/bin:$PATH
+}
+
+# Exports LLAMA_SERVER, the path of a build for the CPU. One that is on PATH is passed over, since
+# builds differ in how they answer under load. Its environment would hide openssl and kinit there.
+find_llama_server() {
+  local prefix=$CACHE_DIR/llama.cpp-$LLAMA_CPP_BUILD
+  [[ -x $prefix/bin/llama-server ]] ||
+    conda_install "$prefix" "llama.cpp=$LLAMA_CPP_BUILD=cpu*" || return
+  export LLAMA_SERVER=$prefix/bin/llama-server
 }
 
 # Prints the path of ruff. Its environment stays off PATH, where it would hide python3 and openssl.
