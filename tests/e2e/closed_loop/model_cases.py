@@ -5,7 +5,7 @@ That count never saturates, so these cases demand the whole path, with no step t
 
 from closed_loop import cases
 from closed_loop.app import LONG, QUIET, TIMEOUT
-from rig.waiting import contains, wait_for
+from rig.waiting import at_least, contains, wait_for
 
 CASES = []
 
@@ -35,10 +35,11 @@ def burst_is_not_held_up_by_a_silent_pod(app):
     silent = app.pods()[:1]
     _fall_silent(app, silent)
     app.load.demand = 560
-    wait_for(lambda: app.path[-1], lambda count: count >= 9, TIMEOUT)
+    wait_for(lambda: len(app.path), at_least(2), TIMEOUT)
+    assert app.path[1] >= 9, app.path
     app.load.answer(silent)
     app.settles_at(12)
-    assert app.path == sorted(app.path)
+    assert app.path == sorted(app.path), app.path
 
 
 @case
@@ -47,7 +48,7 @@ def fourfold_burst_is_one_decision(app):
     app.lifecycle.loading = LONG
     app.load.demand = 400
     app.settles_at(8)
-    assert app.path == [2, 8]
+    assert app.path == [2, 8], app.path
 
 
 @case
@@ -59,26 +60,26 @@ def fourfold_burst_waits_only_for_the_hpa(app):
     app.wait_for_replicas(8)
     app.lifecycle.loading = 0
     app.settles_at(8)
-    assert app.path == [2, 4, 8]
+    assert app.path == [2, 4, 8], app.path
 
 
 @case
 def requests_fall(app):
     cases.load_falls(app)
-    assert app.path == [10, 4]
+    assert app.path == [10, 4], app.path
 
 
 @case
 def servers_crash(app):
     """The survivor takes all 290 requests, which must not be added to the others' last figures."""
     cases.five_of_six_pods_crash(app)
-    assert app.path == [6]
+    assert app.path == [6], app.path
 
 
 @case
 def servers_roll_out(app):
     cases.rolling_update(app)
-    assert app.path == [5]
+    assert app.path == [5], app.path
 
 
 def _growth_limit(percent):
@@ -98,4 +99,4 @@ def _load_falls_unseen(app, silent):
         wait_for(lambda: app.status()["why"], contains(silent[0].name))
     app.load.answer(silent)
     app.settles_at(2)
-    assert app.path == [6, 2]
+    assert app.path == [6, 2], app.path
