@@ -48,6 +48,7 @@ class ModelServer(Server):
 
     def __init__(self, page="", host=HOST, port=0, path="/metrics", tls=None):
         super().__init__(self._respond, tls, host, port)
+        self.host = host
         self.url = f"{'https' if tls else 'http'}://{self.address}{path}"
         self.path = path  # Any other is a 404.
         self.page = page  # The text, or a function that gives it.
