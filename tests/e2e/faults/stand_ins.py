@@ -7,6 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from rig.loopback import HOST, Server
 from rig.metrics import DUTY_CYCLE, metric_path
+from rig.model_server import REQUESTS, vllm_page
 from rig.monitoring import Monitoring
 from rig.project import Project, container_series
 from rig.relay import INTACT_BYTES
@@ -95,6 +96,21 @@ class Dcgm(StandIn):
         return f"# HELP {UTILISATION} {FILLER}\n{''.join(lines)}"
 
 
+class Inference(StandIn):
+    type, metric, mark = "inference", REQUESTS, "vllm:"
+
+    def _place(self, address):
+        return {"urls": [f"http://{address}/metrics"]}
+
+    def _body(self, _path, _query):
+        """Each series is a model. The first has all the requests."""
+        counts = [self.percent] + [0] * (self.series - 1)
+        pages = [vllm_page(count, model=f"model-{number}") for number, count in enumerate(counts)]
+        stamp = f" {int(self._now() * 1000)}" if self.skew else ""
+        rows = [line for line in "".join(pages).splitlines() if not line.startswith("#")]
+        return f"# {FILLER}\n" + "".join(f"{line}{stamp}\n" for line in rows)
+
+
 class Prometheus(StandIn):
     type = "prometheus"
 
@@ -167,4 +183,4 @@ class CloudMonitoring(StandIn):
         }
 
 
-TYPES = [CloudMonitoring, Dcgm, Prometheus, Yarn, GridEngine]
+TYPES = [CloudMonitoring, Dcgm, Prometheus, Yarn, GridEngine, Inference]

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from faults.impostors import grpc_bomb, grpc_without_status, http_bomb
-from faults.stand_ins import TYPES, CloudMonitoring, Yarn
+from faults.stand_ins import TYPES, CloudMonitoring, Inference, Yarn
 from faults.support import NEVER, lasting_client
 from rig import relay
 from rig.adapter import Adapter
@@ -31,7 +31,7 @@ CAUSES = {
     "refuses": ("cannot connect", "Connection refused"),
     "hangs": ("within 1s", "timeout of 1s"),
     "drips": ("within 1s", "timeout of 1s"),
-    "cut-off": ("remaining", "Cloud Monitoring"),
+    "cut-off": ("remaining|partial file", "Cloud Monitoring"),
     "garbage": (UNREADABLE, "Cloud Monitoring"),
     "web-page": (UNREADABLE, "Cloud Monitoring"),
     "bomb": ("limits.replyBytes", "Cloud Monitoring"),
@@ -92,7 +92,7 @@ def fail_and_recover(client, source, way, fault, impostors):
 
     wait_for(lambda: ask().values, equals(["34"]), PATIENCE)
     spoil(source, way, fault, impostors)
-    if fault in SKEWS and isinstance(source, Yarn):
+    if fault in SKEWS and isinstance(source, Yarn | Inference):
         # Its replies are the present state, and take the adapter's time.
         source.percent = 56
         item = wait_for(lambda: ask().items[0], lambda item: item["value"] == "56", PATIENCE)
