@@ -6,8 +6,8 @@ usage() {
   cat <<'END'
 Usage: scripts/bench.sh [ROW...]
 
-Installs what is missing, builds, then prints each figure beside its target. All rows take about
-eleven minutes, and everything listens on loopback. Exits with 1 if a target is missed.
+Installs what is missing, builds, then prints each figure beside its target. All rows take
+seven minutes or more, and everything listens on loopback. Exits with 1 if a target is missed.
 
   requests            HPA requests for each CPU-second, against nginx
   answer-cost         A five-pod answer among 10,000 GPUs, against 100

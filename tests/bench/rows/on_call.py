@@ -41,12 +41,13 @@ def hpa_states(directory):
         wait_for(lambda: [hpas_followed(site.adapter) for site in sites], equals([HPAS, FEW_HPAS]))
         time.sleep(SETTLING_SECONDS)
         before = [cpu_seconds(site.pid) for site in sites]
+        polls = [len(site.polls_began) for site in sites]
         time.sleep(IDLE_SECONDS)
         whole, rest = (
             (cpu_seconds(site.pid) - start) / IDLE_SECONDS * 100
             for site, start in zip(sites, before, strict=True)
         )
-        assert [len(site.polls_began) for site in sites] == [2, 2]
+        assert [len(site.polls_began) for site in sites] == [count + 1 for count in polls]
     figure = whole if whole < MOST_PERCENT else whole - rest
     detail = f"the whole adapter: {whole:.2f}% with {HPAS:,} HPAs, {rest:.2f}% with {FEW_HPAS}"
     yield at_most(figure, MOST_PERCENT, "% of a core", detail)
