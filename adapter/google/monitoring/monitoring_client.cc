@@ -4,6 +4,7 @@
 #include <cmath>
 #include <mutex>
 
+#include <absl/base/internal/sysinfo.h>
 #include <google/monitoring/v3/metric_service.grpc.pb.h>
 #include <google/monitoring/v3/metric_service.pb.h>
 #include <grpc/grpc.h>
@@ -25,10 +26,19 @@ constexpr int kDescriptorsPerPage = 1'000;
 constexpr int kMostAttempts = 5;
 constexpr absl::Duration kRetryPause = absl::Milliseconds(100);
 
-std::shared_ptr<grpc::Channel> OpenChannel(const MonitoringEndpoint& endpoint) {
+void StartGrpc() {
+  // gRPC 1.51 takes locks between connect() and its reading of errno. The first lock that has to
+  // wait makes Abseil look in /sys for these two, and the ENOENT from that would fail the
+  // connection.
+  absl::base_internal::NumCPUs();
+  absl::base_internal::NominalCPUFrequency();
   // Otherwise gRPC would stop and start its threads with each connection.
+  grpc_init();
+}
+
+std::shared_ptr<grpc::Channel> OpenChannel(const MonitoringEndpoint& endpoint) {
   static std::once_flag started;
-  std::call_once(started, grpc_init);
+  std::call_once(started, StartGrpc);
 
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(static_cast<int>(endpoint.max_reply_bytes));
