@@ -110,7 +110,9 @@ def test_kubectl_confuses_no_metric_with_another(get, shop, dotless_metrics):
 
     items = json.loads(get(",".join(answered), "-o", "json"))["items"]
 
-    assert set(dotless_metrics) - set(answered) == {"queue_usage"}  # Two sources have it.
+    # Two sources have the first, and the shop has no model server.
+    unanswered = {"queue_usage"} | {name for name in dotless_metrics if "inference" in name}
+    assert set(dotless_metrics) - set(answered) == unanswered
     answered.remove("hpa_status")  # With no HPA it has no item.
     assert [item["metricName"] for item in items] == answered
 

@@ -115,7 +115,8 @@ class Prometheus(StandIn):
     type = "prometheus"
 
     def _body(self, _path, query):
-        points = [[round(self._now(), 3), str(self.percent)]]
+        # A second point shows how often it scrapes.
+        points = [[round(self._now() - age, 3), str(self.percent)] for age in (15, 0)]
         gpus = self._gpus() if "GPU_UTIL" in query["query"][0] else []
         result = [{"metric": {"__name__": UTILISATION, **gpu}, "values": points} for gpu in gpus]
         return {"status": "success", "data": {"resultType": "matrix", "result": result}}
