@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include "app/refill.h"
 #include "kube/watch/decode.h"
 #include "passthrough/google_fetcher.h"
-#include "query/query.h"
+#include "query/current_usage.h"
 #include "telemetry/log.h"
 
 namespace usage_adapter {
@@ -20,7 +21,7 @@ std::map<std::string, Demand::Start> BilledMetrics(const Config& config) {
       const absl::StatusOr<const Metric*> built_in = FindMetric(name);
       metrics[name] = !built_in.ok() || (*built_in)->follows_load ? Demand::Start::kJustAsked
                                                                   : Demand::Start::kResting;
-      if (built_in.ok() && (config.history || config.export_usage))
+      if (config.history || (built_in.ok() && config.export_usage))
         metrics[name] = Demand::Start::kAlways;
     }
   }
@@ -31,7 +32,7 @@ std::map<std::string, Demand::Start> BilledMetrics(const Config& config) {
 
 Backend::Backend(const Clock& clock, Config& config, const std::optional<ClusterAccess>& cluster,
                  bool asks_once)
-    : clock_(clock) {
+    : clock_(clock), longest_window_(config.query.longest_window) {
   if (cluster) {
     api_ = std::make_unique<KubeClient>(clock, *cluster);
     watcher_ = std::make_unique<ClusterWatcher>(clock, *api_, config.watch);
@@ -92,37 +93,58 @@ bool Backend::HasPolled() const {
                              [](const Poller& poller) { return poller.snapshot().Get()->polled; });
 }
 
-void Backend::Start(Recorder* recorder) {
+void Backend::Resume(Recorder& recorder) {
+  recorder_ = &recorder;
+  recorder.Restore(
+      [this](const std::string& source, const std::string& checkpoint) -> absl::Status {
+        for (Poller& poller : pollers_) {
+          if (poller.snapshot().Get()->name != source) continue;
+          RETURN_IF_ERROR(poller.Restore(checkpoint));
+          resumed_.insert(source);
+          return absl::OkStatus();
+        }
+        return NotFound("it is no longer configured");
+      });
+}
+
+void Backend::Start() {
   if (watcher_) watcher_->Start();
-  if (recorder != nullptr) {
-    recorder->Restore([this](const std::string& source, const std::string& checkpoint) {
-      for (Poller& poller : pollers_) {
-        if (poller.snapshot().Get()->name == source) return poller.Restore(checkpoint);
-      }
-      return NotFound("it is no longer configured");
-    });
-  }
   for (Poller& poller : pollers_) {
     const auto make_context = [this, billed = poller.billed()] {
       PollContext context = Context();
       if (billed && demand_) context.wanted = demand_->Wanted();
       return context;
     };
-    poller.Start(make_context,
-                 [this, recorder, &poller](const PollResult::MakeCheckpoint& checkpoint) {
-                   if (recorder != nullptr) recorder->Submit(RecordOf(poller, checkpoint));
-                 });
+    if (recorder_ == nullptr) {
+      poller.Start(make_context);
+      continue;
+    }
+    const std::shared_ptr<const SourceSnapshot> source = poller.snapshot().Get();
+    const Refill refill({recorder_->options().path, source->name, source->interval, longest_window_,
+                         resumed_.contains(source->name)},
+                        router_->catalogue());
+    poller.Start(
+        make_context,
+        [this, &poller](const PollResult::MakeCheckpoint& checkpoint) {
+          recorder_->Submit(RecordOf(poller, checkpoint));
+        },
+        std::bind_front(&Refill::Amend, refill));
   }
 }
 
 PollRecord Backend::RecordOf(const Poller& poller,
                              const PollResult::MakeCheckpoint& checkpoint) const {
   const std::shared_ptr<const SourceSnapshot> source = poller.snapshot().Get();
-  return {.source = source->name,
-          .interval = source->interval,
-          .max_age = source->MaxAge(),
-          .samples = CurrentUsage({clock_.Read(), {source}, cluster_view()}),
-          .checkpoint = checkpoint ? std::optional(checkpoint()) : std::nullopt};
+  PollRecord record{.source = source->name,
+                    .interval = source->interval,
+                    .max_age = source->MaxAge(),
+                    .checkpoint = checkpoint ? std::optional(checkpoint()) : std::nullopt};
+  ForEachRecordedSample({clock_.Read(), {source}, cluster_view()}, router_->catalogue(),
+                        recorder_->options().labels, [&](UsageSample sample) {
+                          record.Add({sample.metric, std::move(sample.labels)}, sample.point.time,
+                                     sample.point.value);
+                        });
+  return record;
 }
 
 absl::Status Backend::ListCluster() { return watcher_ ? watcher_->ListOnce() : absl::OkStatus(); }

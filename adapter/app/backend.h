@@ -3,6 +3,7 @@
 #include <list>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "app/config.h"
 #include "history/recorder.h"
@@ -25,9 +26,11 @@ class Backend {
   Backend& operator=(const Backend&) = delete;
   ~Backend();
 
-  // Follows the cluster and polls the sources from now on. With a `recorder`, which must outlive
-  // the backend, polls are kept and totals carried on.
-  void Start(Recorder* recorder);
+  // Before Start(): has the sources carry on their totals and their windows from the history, and
+  // their polls kept in it. The recorder must outlive the backend.
+  void Resume(Recorder& recorder);
+  // Follows the cluster and polls the sources from now on.
+  void Start();
   // These two are for a command that asks once, in place of Start(). A source's failure shows in
   // the answers. With no `metric` to poll for, all are wanted.
   absl::Status ListCluster();
@@ -50,6 +53,11 @@ class Backend {
   PollRecord RecordOf(const Poller& poller, const PollResult::MakeCheckpoint& checkpoint) const;
 
   const Clock& clock_;
+  const absl::Duration longest_window_;
+  // Null without a history.
+  Recorder* recorder_ = nullptr;
+  // The sources that took their checkpoints.
+  std::set<std::string> resumed_;
   OwnMetrics metrics_;
   std::unique_ptr<KubeClient> api_;
   std::unique_ptr<ClusterWatcher> watcher_;

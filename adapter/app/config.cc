@@ -146,7 +146,8 @@ absl::StatusOr<Config> Config::Parse(const std::string& text, const std::string&
                                      const Clock& clock) {
   ASSIGN_OR_RETURN(ConfigSection root, ConfigSection::Parse(text, path));
   Config config;
-  if (HistoryOptions history = HistoryOptions::Read(root.Section("history")); root.Has("history")) {
+  if (HistoryOptions history = HistoryOptions::Read(root.Section("history"));
+      root.Names("history")) {
     config.history = std::move(history);
   }
   root.Read("exportUsage", config.export_usage);

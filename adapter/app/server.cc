@@ -2,6 +2,7 @@
 
 #include "api/custom_metrics/custom_metrics.h"
 #include "api/external_metrics/external_metrics.h"
+#include "app/journal.h"
 #include "kube/registration/secrets.h"
 #include "sources/common/http_options.h"
 #include "telemetry/log.h"
@@ -29,6 +30,15 @@ std::unique_ptr<MetricsApi> MakeApi(const Router& router, AccessControl* access,
       left_to_another ? std::map<std::string, std::string>()
                       : OpenApiDocuments(router.catalogue(), Version()),
       !left_to_another);
+}
+
+Monitor::OnPass JournalInto(Recorder* recorder, const Router& router) {
+  if (recorder == nullptr) return nullptr;
+  return [recorder, &router,
+          journal = Journal(recorder->options().labels)](const StatusBoard::Rows& rows) mutable {
+    PollRecord record = journal.Review(rows, router.Now());
+    if (!record.samples.empty()) recorder->Submit(std::move(record));
+  };
 }
 
 // A new install's RBAC may be a moment behind its pods, and another replica may be writing.
@@ -117,10 +127,12 @@ absl::Status Server::Listen(const ListenOptions& options) {
     registrar_ = std::make_unique<Registrar>(clock_, *backend_.api(), *options.registration,
                                              certificate_, [this] { return Readiness().ok(); });
   }
+  if (recorder_) backend_.Resume(*recorder_);
   if (StatusBoard* board = backend_.statuses()) {
     monitor_ = std::make_unique<Monitor>(
         clock_, *backend_.api(), backend_.router(), *board,
-        std::bind_front(&Server::FindClientele, this, options.keda.port.has_value()));
+        std::bind_front(&Server::FindClientele, this, options.keda.port.has_value()),
+        JournalInto(recorder_.get(), backend_.router()));
   }
   if (options.port) {
     api_ = MakeApi(backend_.router(), access_.get(), options.registration);
@@ -146,7 +158,7 @@ absl::Status Server::Listen(const ListenOptions& options) {
                                         .refusal = TextResponse}));
     LogInfo("ops listening on {}", ops_server_->Url());
   }
-  backend_.Start(recorder_.get());
+  backend_.Start();
   if (registrar_) registrar_->Start();
   return absl::OkStatus();
 }

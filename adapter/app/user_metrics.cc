@@ -8,11 +8,9 @@ namespace usage_adapter {
 namespace {
 
 std::string ReadMetricName(ConfigSection& section, const Catalogue& catalogue) {
-  constexpr std::string_view kPrefix = "custom_";
   std::string name;
   section.Read("name", name);
-  if (!name.starts_with(kPrefix) || name.size() == kPrefix.size() || name.size() > 63 ||
-      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
+  if (!IsUserMetricName(name)) {
     section.Refuse("name",
                    fmt::format("expected up to 63 lower-case letters, digits and underscores "
                                "that start with custom_, not \"{}\"",

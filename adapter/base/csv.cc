@@ -36,18 +36,22 @@ struct CsvReader::State {
   static void EndCell(void* bytes, size_t size, void* self) {
     std::string_view cell(size == 0 ? "" : static_cast<const char*>(bytes), size);
     if (cell.starts_with('\'') && NeedsApostrophe(cell)) cell.remove_prefix(1);
-    static_cast<State*>(self)->row.emplace_back(cell);
+    State& state = *static_cast<State*>(self);
+    // The last row's strings are used again, which spares each cell an allocation.
+    if (state.cells == state.row.size()) state.row.emplace_back();
+    state.row[state.cells++].assign(cell);
   }
 
   static void EndRow(int /*terminator*/, void* self) {
     State& state = *static_cast<State*>(self);
+    state.row.resize(std::exchange(state.cells, 0));
     if (state.status.ok()) state.status = state.on_row(state.row);
-    state.row.clear();
   }
 
   OnRow on_row;
   csv_parser parser{};
   TextRow row{};
+  size_t cells = 0;
   absl::Status status{};
 };
 

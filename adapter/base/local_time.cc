@@ -55,6 +55,22 @@ absl::StatusOr<absl::CivilDay> TakeDate(std::string_view& rest, DateOrder order)
   return date;
 }
 
+// An import has millions of times, mostly like 2026-11-03T14:30:00Z, and the general parser would
+// take half of its work. Whatever is odd is left to that one.
+std::optional<absl::Time> ParseUsualTime(std::string_view text) {
+  constexpr std::string_view kShape = "0000-00-00T00:00:00Z";
+  const auto fits = [](char given, char shape) {
+    return shape == '0' ? given >= '0' && given <= '9' : given == shape;
+  };
+  if (!std::ranges::equal(text, kShape, fits)) return {};
+  const auto two = [&](size_t at) { return (text[at] - '0') * 10 + text[at + 1] - '0'; };
+  const absl::CivilSecond civil(two(0) * 100 + two(2), two(5), two(8), two(11), two(14), two(17));
+  if (civil.month() != two(5) || civil.day() != two(8) || civil.hour() != two(11) ||
+      civil.minute() != two(14))
+    return {};
+  return absl::FromUnixSeconds(civil - absl::CivilSecond());
+}
+
 absl::StatusOr<absl::Time> ParseDateAndTime(std::string_view text, absl::TimeZone zone,
                                             DateOrder order) {
   std::string_view rest = text;
@@ -95,11 +111,14 @@ absl::StatusOr<absl::TimeZone> FindTimeZone(const std::string& name) {
 absl::StatusOr<absl::Time> ParseLocalTime(std::string_view text, absl::TimeZone zone,
                                           DateOrder order) {
   text = Trim(text);
-  std::string number(text);
+  const std::optional<absl::Time> usual = ParseUsualTime(text);
+  std::string number(usual ? "" : text);
   std::ranges::replace(number, ',', '.');
   const std::optional<double> count = ParseNumber(number);
   absl::Time time;
-  if (!count) {
+  if (usual) {
+    time = *usual;
+  } else if (!count) {
     ASSIGN_OR_RETURN(time, ParseDateAndTime(text, zone, order));
   } else if (number.find_first_of("eE") != std::string::npos) {
     return BadRequest("\"{}\" has lost its last digits; save the column as plain numbers",

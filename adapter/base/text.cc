@@ -114,23 +114,26 @@ std::string Nearest(std::string_view word, std::span<const std::string> candidat
 
 std::string Quoted(const std::string& text) { return '"' + absl::CEscape(text) + '"'; }
 
-std::string AlignColumns(std::vector<TextRow> rows, std::string_view indent) {
-  std::vector<size_t> widths;
-  for (TextRow& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (size_t i = 0; i < row.size(); ++i) {
-      row[i] = Excerpt(row[i]);
-      widths[i] = std::max(widths[i], CharactersIn(row[i]));
-    }
+void ColumnWidths::Measure(const TextRow& row) {
+  widths_.resize(std::max(widths_.size(), row.size()));
+  for (size_t i = 0; i < row.size(); ++i)
+    widths_[i] = std::max(widths_[i], CharactersIn(Excerpt(row[i])));
+}
+
+std::string ColumnWidths::Line(const TextRow& row, std::string_view indent) const {
+  std::string line(indent);
+  for (size_t i = 0; i < row.size(); ++i) {
+    const std::string cell = Excerpt(row[i]);
+    line.append(cell).append(widths_[i] - CharactersIn(cell) + 3, ' ');
   }
+  return line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+}
+
+std::string AlignColumns(const std::vector<TextRow>& rows, std::string_view indent) {
+  ColumnWidths widths;
+  for (const TextRow& row : rows) widths.Measure(row);
   std::string text;
-  for (const TextRow& row : rows) {
-    std::string line(indent);
-    for (size_t i = 0; i < row.size(); ++i) {
-      line += row[i] + std::string(widths[i] - CharactersIn(row[i]) + 3, ' ');
-    }
-    text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
-  }
+  for (const TextRow& row : rows) text += widths.Line(row, indent);
   return text;
 }
 

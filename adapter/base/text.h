@@ -35,8 +35,18 @@ std::string Nearest(std::string_view word, std::span<const std::string> candidat
 
 using TextRow = std::vector<std::string>;
 
-// Lines of aligned cells for a terminal, which none of them can reach with a control code.
-std::string AlignColumns(std::vector<TextRow> rows, std::string_view indent = "");
+// Aligns cells for a terminal, which none of them can reach with a control code.
+class ColumnWidths {
+ public:
+  // Every row has to be measured before the first line is set.
+  void Measure(const TextRow& row);
+  std::string Line(const TextRow& row, std::string_view indent = "") const;
+
+ private:
+  std::vector<size_t> widths_;
+};
+
+std::string AlignColumns(const std::vector<TextRow>& rows, std::string_view indent = "");
 
 // `text` broken at spaces into lines of about 100 characters, each starting with `prefix`.
 std::string Wrap(std::string_view text, std::string_view prefix = "");

@@ -29,7 +29,7 @@ std::string MetricsText(const std::vector<ListedMetric>& metrics) {
                     one.served ? "yes" : "no", one.prefix.empty() ? "-" : Excerpt(one.prefix),
                     one.changes ? "yes" : "no", Excerpt(one.note)});
   }
-  return AlignColumns(std::move(rows), "# ") + "#\n";
+  return AlignColumns(rows, "# ") + "#\n";
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ namespace usage_adapter {
 namespace {
 
 struct CheckFlags {
-  std::optional<std::string> config{};
+  ConfigChoice config{};
   ClusterChoice cluster{};
   std::vector<std::string> files{};
   // Empty for all.
@@ -81,9 +81,8 @@ absl::Status CheckLive(const CheckFlags& flags, const ClusterAccess& cluster, Co
 ExitCode Check(const CheckFlags& flags) {
   const SystemClock clock;
   const bool live = flags.files.empty();
-  const bool configured = flags.config || (live && FileExists(kDefaultConfig));
-  absl::StatusOr<Config> config =
-      configured ? Config::Load(flags.config.value_or(kDefaultConfig), clock) : Config();
+  const bool configured = flags.config.file || (live && flags.config.Exists());
+  absl::StatusOr<Config> config = configured ? flags.config.Load(clock) : Config();
   if (!config.ok()) return Fail(ExitCode::kBadUsage, config.status());
 
   Diagnosis diagnosis;

@@ -1,27 +1,65 @@
 #include "cli/cli.h"
 
+#include "base/json.h"
 #include "base/text.h"
 #include "os/system.h"
 
 namespace usage_adapter {
 
-absl::StatusOr<HistoryLocation::Found> HistoryLocation::Find(const Clock& clock,
-                                                             bool needs_sources) const {
-  const std::string path = config.value_or(kDefaultConfig);
-  if (file.empty() && !config && !FileExists(path)) {
-    return BadRequest("there is no {}; give --config or --history", path);
-  }
-  ASSIGN_OR_RETURN(Config loaded,
-                   file.empty() || needs_sources ? Config::Load(path, clock) : Config());
-  if (!file.empty()) loaded.history = HistoryOptions{.path = file};
-  if (loaded.history) return Found{*loaded.history, std::move(loaded)};
-  return BadRequest(
-      "{} keeps no history; add `history: {{path: history.db}}` to it, or give --history", path);
+bool ConfigChoice::Exists() const { return file || !urls.empty() || FileExists(kDefaultConfig); }
+
+absl::StatusOr<Config> ConfigChoice::Load(const Clock& clock) const {
+  if (urls.empty()) return Config::Load(path(), clock);
+  std::vector<std::string> quoted(urls.size());
+  for (size_t i = 0; i < urls.size(); ++i) AppendJsonString(quoted[i], urls[i]);
+  return Config::Parse(
+      fmt::format("sources: [{{name: yarn, type: yarn, urls: [{}]}}]", Join(quoted)), "--url",
+      clock);
 }
 
-void AddConfig(CLI::App& command, std::optional<std::string>& path) {
-  command.add_option("--config", path, std::string("The config file [") + kDefaultConfig + "]")
+void HistoryLocation::ApplyTo(Config& loaded) const {
+  if (!file.empty()) (loaded.history ? *loaded.history : loaded.history.emplace()).path = file;
+}
+
+absl::StatusOr<HistoryLocation::Found> HistoryLocation::Find(const Clock& clock,
+                                                             bool needs_sources) const {
+  if (file.empty() && !config.urls.empty()) return BadRequest("with --url, give --history too");
+  if (file.empty() && !config.Exists())
+    return BadRequest("there is no {}; give --config or --history", config.path());
+  if (needs_sources && !config.Exists())
+    return BadRequest("there is no {}; give --config or --url", config.path());
+  ASSIGN_OR_RETURN(Config loaded, file.empty() || needs_sources ? config.Load(clock) : Config());
+  ApplyTo(loaded);
+  if (loaded.history) return Found{*loaded.history, std::move(loaded)};
+  return BadRequest(
+      "{} keeps no history; add `history: {{path: history.db}}` to it, or give --history",
+      config.path());
+}
+
+void AddConfig(CLI::App& command, ConfigChoice& choice) {
+  command
+      .add_option("--config", choice.file, std::string("The config file [") + kDefaultConfig + "]")
       ->type_name("FILE");
+}
+
+void AddUrl(CLI::App& command, ConfigChoice& choice) {
+  command
+      .add_option("--url", choice.urls,
+                  "A YARN ResourceManager, in place of a config; repeat it for a standby")
+      ->type_name("URL")
+      ->allow_extra_args(false)
+      ->excludes("--config");
+}
+
+void AddPeriod(CLI::App& command, PeriodOptions& period, const std::string& last) {
+  AddDuration(
+      command, "--last", [&period](absl::Duration length) { period.last = length; },
+      absl::Seconds(1), "[" + last + "]");
+  command.add_option("--from", period.from, "Such as 2026-11-01, or 2026-11-01T08:00:00Z")
+      ->type_name("TIME")
+      ->excludes("--last");
+  command.add_option("--to", period.to, "[now]")->type_name("TIME");
+  AddTimeZone(command, period.timezone);
 }
 
 CLI::Option* AddCluster(CLI::App& command, ClusterChoice& choice, std::string_view otherwise) {
@@ -73,6 +111,8 @@ ExitCode Print(std::string_view result) {
   }
   return Fail(ExitCode::kNoAnswer, Unavailable("cannot write the answer"));
 }
+
+void Tell(std::string_view sentence) { fmt::print(stderr, "{}.\n", Excerpt(sentence, 2000)); }
 
 ExitCode Fail(ExitCode code, const absl::Status& error) {
   for (const std::string& line : Split(MessageOf(error), '\n')) {

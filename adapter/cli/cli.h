@@ -13,6 +13,7 @@
 
 #include "app/config.h"
 #include "kube/client/cluster_access.h"
+#include "report/period.h"
 
 namespace usage_adapter {
 
@@ -29,6 +30,8 @@ void AddCheck(CLI::App& app, Action& action);
 void AddExplain(CLI::App& app, Action& action);
 void AddReport(CLI::App& app, Action& action);
 void AddHistory(CLI::App& app, Action& action);
+// These are the commands of `history` that add samples.
+void AddHistoryImports(CLI::App& history, Action& action);
 
 // Has `run` called with the flags if `command` is chosen. The command keeps them alive.
 template <typename Flags>
@@ -36,6 +39,17 @@ void OnChosen(CLI::App& command, Action& action, const std::shared_ptr<Flags>& f
               ExitCode (*run)(const Flags&)) {
   command.callback([&action, flags, run] { action = [flags, run] { return run(*flags); }; });
 }
+
+// Where a command finds its config: in a file, or else in the URLs of one YARN cluster.
+struct ConfigChoice {
+  // False if nothing was given, and the default file is absent.
+  bool Exists() const;
+  std::string path() const { return file.value_or(kDefaultConfig); }
+  absl::StatusOr<Config> Load(const Clock& clock) const;
+
+  std::optional<std::string> file{};
+  std::vector<std::string> urls{};
+};
 
 // Where a command finds the history: in the file given, or else through the config.
 struct HistoryLocation {
@@ -46,13 +60,19 @@ struct HistoryLocation {
 
   // The config is read only if no file is given, or if the command `needs_sources`.
   absl::StatusOr<Found> Find(const Clock& clock, bool needs_sources = false) const;
+  // Has `loaded` keep its history in the file, if one is given.
+  void ApplyTo(Config& loaded) const;
 
-  std::optional<std::string> config{};
+  ConfigChoice config{};
   std::string file{};
 };
 
 // These add the flags that several commands have.
-void AddConfig(CLI::App& command, std::optional<std::string>& path);
+void AddConfig(CLI::App& command, ConfigChoice& choice);
+// It comes after AddConfig().
+void AddUrl(CLI::App& command, ConfigChoice& choice);
+// `last` is what a period is by default.
+void AddPeriod(CLI::App& command, PeriodOptions& period, const std::string& last);
 // Returns --kubeconfig, whose default is `otherwise`.
 CLI::Option* AddCluster(CLI::App& command, ClusterChoice& choice,
                         std::string_view otherwise = "the one that kubectl uses");
@@ -65,6 +85,9 @@ CLI::Option* AddDuration(CLI::App& command, const std::string& name,
 
 // Writes to standard output. It is an error if that fails.
 ExitCode Print(std::string_view result);
+
+// Writes one sentence to standard error.
+void Tell(std::string_view sentence);
 
 // Prints each line of the error, and returns `code`.
 ExitCode Fail(ExitCode code, const absl::Status& error);

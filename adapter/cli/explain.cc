@@ -48,7 +48,7 @@ std::string TextOf(Json item) {
   std::vector<TextRow> changes;
   for (const Json change : item["changes"].Items())
     changes.push_back({change["time"].String(), change["state"].String(), change["why"].String()});
-  return text + "Recent changes of state:\n" + AlignColumns(std::move(changes), "  ");
+  return text + "Recent changes of state:\n" + AlignColumns(changes, "  ");
 }
 
 absl::StatusOr<std::string> AskAdapter(const ClusterReader& cluster, const std::string& server,

@@ -16,7 +16,7 @@ namespace usage_adapter {
 namespace {
 
 struct GetFlags {
-  std::optional<std::string> config{};
+  ConfigChoice config{};
   ClusterChoice cluster{};
   std::string metric{};
   std::optional<std::string> namespace_name{};
@@ -38,7 +38,7 @@ absl::StatusOr<Question> Prepare(const GetFlags& flags, const Clock& clock) {
   Question question{
       .config = {}, .cluster = {}, .request = {"default", flags.metric, flags.selector}};
   auto& [config, cluster, request] = question;
-  ASSIGN_OR_RETURN(config, Config::Load(flags.config.value_or(kDefaultConfig), clock));
+  ASSIGN_OR_RETURN(config, flags.config.Load(clock));
   const bool about_hpas = flags.hpa || EqualsIgnoringCase(flags.metric, kHpaStatus.name);
   ASSIGN_OR_RETURN(cluster, FindCluster(flags.cluster, /*required=*/about_hpas));
   config.watch.scaled_objects = about_hpas;
@@ -122,7 +122,7 @@ std::string AnswerTable(const Metric& metric, const Answer& answer) {
     }
     std::ranges::move(ValueCells(answer, item), std::back_inserter(row));
   }
-  return AlignColumns(std::move(rows));
+  return AlignColumns(rows);
 }
 
 std::string StatusText(const Answer& answer, bool all_namespaces, const Trace& trace) {
@@ -130,7 +130,7 @@ std::string StatusText(const Answer& answer, bool all_namespaces, const Trace& t
   for (size_t i = 0; all_namespaces && i < rows.size(); ++i)
     rows[i].insert(rows[i].begin(),
                    i == 0 ? "NAMESPACE" : answer.items[i - 1].labels.at("namespace"));
-  std::string text = AlignColumns(std::move(rows));
+  std::string text = AlignColumns(rows);
   for (const Trace::Behind& behind : trace.behind) text += "\n" + ExplanationText(*behind.trace);
   return text;
 }
@@ -179,6 +179,7 @@ void AddGet(CLI::App& app, Action& action) {
       ->type_name("")
       ->required();
   AddConfig(get, flags.config);
+  AddUrl(get, flags.config);
   get.add_option("-n,--namespace", flags.namespace_name, "[the kubeconfig's, else default]")
       ->type_name("NAMESPACE");
   CLI::Option* selector =

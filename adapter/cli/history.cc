@@ -1,16 +1,16 @@
-#include "history/history.h"
-
 #include <unistd.h>
 
 #include <filesystem>
 #include <fstream>
 #include <iostream>
 
-#include "app/config.h"
-#include "base/text.h"
 #include "cli/cli.h"
+#include "history/backup.h"
 #include "history/csv_files.h"
+#include "model/recorded.h"
 #include "os/system.h"
+#include "report/document.h"
+#include "report/series_filter.h"
 
 namespace usage_adapter {
 namespace {
@@ -19,146 +19,32 @@ struct HistoryFlags {
   HistoryLocation history{};
   // "-" is standard input or output.
   std::string file{};
-  std::string source{};
-  std::string timezone{};
-  std::string date_order{};
-  std::optional<Millis> max_gap{};
+  PeriodOptions period{};
+  std::string selector{};
   bool replace = false;
 };
 
-// One line on standard error that is rewritten in place, and only if that is a terminal.
-class Progress {
- public:
-  Progress() = default;
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress() {
-    if (shown_) fmt::print(stderr, "\r\033[K");
+// The history's path, which the command's file may not be, nor one of the files beside it.
+absl::StatusOr<std::string> FindPath(const HistoryFlags& flags, const Clock& clock) {
+  ASSIGN_OR_RETURN(const HistoryLocation::Found found, flags.history.Find(clock));
+  for (const char* suffix : {"", "-wal", "-shm"}) {
+    if (std::error_code ignored;
+        std::filesystem::equivalent(flags.file, found.history.path + suffix, ignored))
+      return BadRequest("{} is the history itself; name another file", flags.file);
   }
-
-  void Show(std::string_view stage, size_t done, size_t total) {
-    shown_ = isatty(STDERR_FILENO) != 0;
-    if (shown_) fmt::print(stderr, "\r{} {}%\033[K", stage, 100 * done / total);
-  }
-
- private:
-  bool shown_ = false;
-};
-
-void Tell(std::string_view line) { fmt::print(stderr, "{}.\n", Excerpt(line, 2000)); }
-
-absl::Status Store(std::vector<HistorySeries> all, const HistoryOptions& options, bool replace,
-                   absl::Time now) {
-  Millis first = kEndOfTime;
-  Millis last = 0;
-  std::erase_if(all, [](const HistorySeries& series) { return series.timeline.empty(); });
-  if (all.empty()) return NotFound("there is nothing to store");
-  for (const HistorySeries& series : all) {
-    first = std::min(first, series.timeline.front().from);
-    last = std::max(last, series.timeline.back().to);
-  }
-  const size_t count = all.size();
-  const bool has_totals = std::ranges::any_of(all, [](const HistorySeries& series) {
-    return series.key.metric->unit == Unit::kTotal && !series.key.estimated;
-  });
-  const auto store = [&]() -> absl::StatusOr<ImportCounts> {
-    ASSIGN_OR_RETURN(HistoryWriter writer, HistoryWriter::Open(options.path));
-    Progress progress;
-    return writer.Import(std::move(all), replace,
-                         [&](size_t done) { progress.Show("Storing", done, count); });
-  };
-  ASSIGN_OR_RETURN(const ImportCounts counts,
-                   WithContext("history " + options.path + " is unchanged", store()));
-  Tell(fmt::format("Added {} samples to {} series, from {} to {}", counts.added, count,
-                   FormatRfc3339(absl::FromUnixMillis(first)),
-                   FormatRfc3339(absl::FromUnixMillis(last))));
-  if (counts.already_held > 0) Tell(fmt::format("{} were already there", counts.already_held));
-  if (counts.differing > 0) {
-    Tell(fmt::format("{} differ from what the history held, {}", counts.differing,
-                     replace ? "and replace it" : "which is kept; --replace overwrites it"));
-  }
-  if (has_totals) {
-    Tell(
-        "A file's first preemption total is only a baseline, so let consecutive files overlap by "
-        "one row");
-  }
-  if (absl::FromUnixMillis(last) > now + absl::Hours(48)) {
-    Tell("Some are in the future; check the file's times");
-  }
-  if (absl::FromUnixMillis(first) < now - options.retention) {
-    Tell(fmt::format("Some are older than the retention of {}, so `serve` will delete them",
-                     DescribeDuration(options.retention)));
-  }
-  return absl::OkStatus();
-}
-
-// A measured rise takes in all that happened since the poll before, however long ago that was. An
-// estimate for the time between would count it twice.
-absl::Status EndEstimatedTotalsAtFirstPoll(std::vector<HistorySeries>& all,
-                                           const std::string& source, const std::string& path) {
-  const absl::StatusOr<HistoryReader> history = HistoryReader::Open(path);
-  if (!history.ok()) {
-    return absl::IsNotFound(history.status()) ? absl::OkStatus() : history.status();
-  }
-  const SeriesKey root{*FindMetric("queue_preempted_containers"),
-                       {{"queue", kRootQueue}, {"source", source}}};
-  const auto measured = std::ranges::find(history->series(), root, &StoredSeries::key);
-  if (measured == history->series().end()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const Timeline polls, history->Read(*measured));
-  for (HistorySeries& series : all) {
-    if (series.key.metric->unit == Unit::kTotal && !polls.empty()) {
-      Clip(series.timeline, 0, polls.front().from, Unit::kTotal);
-    }
-  }
-  return absl::OkStatus();
-}
-
-ExitCode StoreEstimates(const HistoryFlags& flags, const std::optional<SavedPast>& saved) {
-  const SystemClock clock;
-  auto found = flags.history.Find(clock, /*needs_sources=*/true);
-  const absl::StatusOr<ConfiguredSource*> source =
-      found.ok() ? found->config.OneSource(&SourceType::knows_past, flags.source) : found.status();
-  if (!source.ok()) {
-    return Fail(ExitCode::kBadUsage,
-                WithContext("today's capacities come from a yarn source", source.status()));
-  }
-  const HistoryOptions& options = found->history;
-  const auto store = [&, name = (*source)->name]() -> absl::Status {
-    ASSIGN_OR_RETURN(Estimates estimates, (*source)->source->EstimatePast(saved));
-    for (HistorySeries& series : estimates.series) series.key.labels["source"] = name;
-    RETURN_IF_ERROR(EndEstimatedTotalsAtFirstPoll(estimates.series, name, options.path));
-    RETURN_IF_ERROR(Store(std::move(estimates.series), options, flags.replace, clock.Wall()));
-    Tell("They are estimates, by today's capacities");
-    for (const std::string& note : estimates.notes) Tell("Note: " + note);
-    return absl::OkStatus();
-  };
-  const absl::Status stored = store();
-  return stored.ok() ? ExitCode::kFine : Fail(ExitCode::kNoAnswer, stored);
-}
-
-absl::StatusOr<std::vector<HistorySeries>> ReadCsv(const std::string& text, const std::string& name,
-                                                   const HistoryFlags& flags, absl::TimeZone zone) {
-  Progress progress;
-  CsvImportOptions options{
-      .zone = zone,
-      .max_gap = flags.max_gap,
-      .source = flags.source,
-      .on_progress = [&](size_t done) { progress.Show("Reading", done, text.size()); }};
-  if (!flags.date_order.empty()) {
-    options.date_order = flags.date_order == "dmy" ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
-  }
-  return ReadCsvSamples(text, name, options);
+  return found.history.path;
 }
 
 // Into a new file beside `path`, so that a failure leaves an earlier export as it was.
-absl::StatusOr<int64_t> ExportToFile(const HistoryReader& history, const std::string& path) {
+absl::StatusOr<int64_t> ExportToFile(const HistoryReader& history, const CsvExportOptions& options,
+                                     const std::string& path) {
   std::error_code error;
   const bool replaceable = !FileExists(path) || std::filesystem::is_regular_file(
                                                     std::filesystem::symlink_status(path, error));
   const std::string partial = replaceable ? path + ".partial" : path;
   std::ofstream out(partial, std::ios::binary);
   if (!out) return Unavailable("cannot write {}: {}", path, SystemErrorText(errno));
-  absl::StatusOr<int64_t> count = WriteCsvSamples(history, out);
+  absl::StatusOr<int64_t> count = WriteCsvSamples(history, options, out);
   if (!replaceable) return count;
   if (count.ok()) std::filesystem::rename(partial, path, error);
   if (count.ok() && error) count = Unavailable("cannot write {}: {}", path, error.message());
@@ -166,45 +52,85 @@ absl::StatusOr<int64_t> ExportToFile(const HistoryReader& history, const std::st
   return count;
 }
 
-ExitCode ImportHistory(const HistoryFlags& flags) {
-  const absl::StatusOr<absl::TimeZone> zone = FindTimeZone(flags.timezone);
-  if (!zone.ok()) return Fail(ExitCode::kBadUsage, zone.status());
-  const absl::StatusOr<std::string> text = ReadFileOrInput(flags.file);
-  if (!text.ok()) return Fail(ExitCode::kBadUsage, text.status());
-
-  const std::string name = flags.file == "-" ? "standard input" : flags.file;
-  if (Trim(WithoutByteOrderMark(*text)).starts_with('{')) {
-    return StoreEstimates(flags, SavedPast{*text, name, flags.max_gap});
-  }
-  const SystemClock clock;
-  const auto found = flags.history.Find(clock);
-  if (!found.ok()) return Fail(ExitCode::kBadUsage, found.status());
-  absl::StatusOr<std::vector<HistorySeries>> all = ReadCsv(*text, name, flags, *zone);
-  if (!all.ok()) {
-    return Fail(ExitCode::kNoAnswer,
-                BadRequest("{}\nnothing was imported", MessageOf(all.status())));
-  }
-  const absl::Status stored = Store(*std::move(all), found->history, flags.replace, clock.Wall());
-  return stored.ok() ? ExitCode::kFine : Fail(ExitCode::kNoAnswer, stored);
+// With no flag for an end of the period, the export is open at that end.
+absl::StatusOr<CsvExportOptions> TimesOf(PeriodOptions flags, absl::Time now) {
+  const bool is_open_ended = flags.to.empty() && !flags.last;
+  if (!flags.last) flags.last = absl::InfiniteDuration();
+  ASSIGN_OR_RETURN(const Period period,
+                   Period::From(flags, is_open_ended ? absl::FromUnixMillis(kEndOfTime) : now));
+  return CsvExportOptions{period.from, period.to};
 }
 
-ExitCode BackfillHistory(const HistoryFlags& flags) { return StoreEstimates(flags, std::nullopt); }
+absl::StatusOr<SeriesFilter> FilterOf(const std::string& text, const HistoryReader& history) {
+  ASSIGN_OR_RETURN(const Selector selector, Selector::Parse(text));
+  RETURN_IF_ERROR(
+      CheckReportKeys(selector, Joined({kLabelColumns.begin(), kLabelColumns.end()},
+                                       {"job", "cronjob", std::string(kPodLabelPrefix),
+                                        std::string(kResultLabelPrefix), "metric", "by"})));
+  ASSIGN_OR_RETURN(const std::vector<std::string> by, GroupingOf(selector, {"queue"}));
+  ASSIGN_OR_RETURN(QueuesBySource queues,
+                   selector.Mentions("queue") ? QueuesHeld(history) : QueuesBySource());
+  return SeriesFilter::Make(selector, std::move(queues), !by.empty());
+}
+
+absl::StatusOr<int64_t> Export(const HistoryFlags& flags, const std::string& path, absl::Time now) {
+  ASSIGN_OR_RETURN(CsvExportOptions options, TimesOf(flags.period, now));
+  ASSIGN_OR_RETURN(const HistoryReader history, HistoryReader::Open(path));
+  ASSIGN_OR_RETURN(SeriesFilter filter, FilterOf(flags.selector, history));
+  if (!flags.selector.empty()) {
+    options.selects = [&](const SeriesKey& key) {
+      SeriesKey read = key;
+      read.AddDefaultPartition(/*when_read=*/true);
+      read.labels["metric"] = key.metric->name;
+      return filter.Accepts(read.labels);
+    };
+    RETURN_IF_ERROR(history.ForEachSeries(nullptr, [&](const StoredSeries& series) {
+      options.selects(series.key);
+      return absl::OkStatus();
+    }));
+    RETURN_IF_ERROR(filter.CheckAcceptedAny());
+  }
+  return flags.file == "-" ? WriteCsvSamples(history, options, std::cout)
+                           : ExportToFile(history, options, flags.file);
+}
 
 ExitCode ExportHistory(const HistoryFlags& flags) {
   const SystemClock clock;
-  const auto found = flags.history.Find(clock);
-  if (!found.ok()) return Fail(ExitCode::kBadUsage, found.status());
-  if (std::error_code ignored;
-      std::filesystem::equivalent(flags.file, found->history.path, ignored)) {
-    return Fail(ExitCode::kBadUsage,
-                BadRequest("{} is the history itself; export to another file", flags.file));
-  }
-  const absl::StatusOr<HistoryReader> history = HistoryReader::Open(found->history.path);
-  if (!history.ok()) return Fail(ExitCode::kNoAnswer, history.status());
-  const absl::StatusOr<int64_t> count =
-      flags.file == "-" ? WriteCsvSamples(*history, std::cout) : ExportToFile(*history, flags.file);
-  if (!count.ok()) return Fail(ExitCode::kNoAnswer, count.status());
+  const absl::StatusOr<std::string> path = FindPath(flags, clock);
+  if (!path.ok()) return Fail(ExitCode::kBadUsage, path.status());
+  const absl::StatusOr<int64_t> count = Export(flags, *path, clock.Wall());
+  if (!count.ok())
+    return Fail(absl::IsInvalidArgument(count.status()) ? ExitCode::kBadUsage : ExitCode::kNoAnswer,
+                count.status());
   Tell(fmt::format("Exported {} samples", *count));
+  return ExitCode::kFine;
+}
+
+ExitCode BackUp(const HistoryFlags& flags) {
+  const absl::StatusOr<std::string> path = FindPath(flags, SystemClock());
+  if (!path.ok()) return Fail(ExitCode::kBadUsage, path.status());
+  if (flags.file == "-" && isatty(STDOUT_FILENO) != 0)
+    return Fail(ExitCode::kBadUsage, BadRequest("a terminal would garble the backup; redirect it "
+                                                "to a file, and give `kubectl exec` no -t"));
+  const absl::Status copied =
+      flags.file == "-" ? BackUpHistory(*path, std::cout) : BackUpHistory(*path, flags.file);
+  if (!copied.ok()) return Fail(ExitCode::kNoAnswer, copied);
+  Tell("Backed up " + *path);
+  return ExitCode::kFine;
+}
+
+ExitCode Restore(const HistoryFlags& flags) {
+  const SystemClock clock;
+  const absl::StatusOr<std::string> path = FindPath(flags, clock);
+  absl::StatusOr<Input> backup = path.ok() ? Input::Open(flags.file) : path.status();
+  if (!backup.ok()) return Fail(ExitCode::kBadUsage, backup.status());
+  const absl::StatusOr<Restored> restored =
+      RestoreHistory(*backup, *path, flags.replace, clock.Wall());
+  if (!restored.ok()) return Fail(ExitCode::kNoAnswer, restored.status());
+  Tell("Restored " + *path);
+  if (*restored == Restored::kBesideDamaged)
+    Tell(fmt::format("The damaged file is now {}{}. Restart `serve` to record again", *path,
+                     kDamagedSuffix));
   return ExitCode::kFine;
 }
 
@@ -214,34 +140,25 @@ void AddHistory(CLI::App& app, Action& action) {
   const auto held = std::make_shared<HistoryFlags>();
   HistoryFlags& flags = *held;
   CLI::App& history =
-      *app.add_subcommand("history", "Put samples into the history, or take them out");
+      *app.add_subcommand("history", "Import, export, back up or restore the history");
   history.require_subcommand(0, 1);
-  CLI::App& in =
-      *history.add_subcommand("import", "Add samples from CSV, or from an Ambari Metrics reply");
-  CLI::App& out = *history.add_subcommand("export", "Write every sample as CSV");
-  CLI::App& backfill =
-      *history.add_subcommand("backfill", "Estimate the past from YARN's applications");
-  for (CLI::App* command : {&in, &out, &backfill}) AddHistoryLocation(*command, flags.history);
-  for (CLI::App* command : {&in, &out}) {
-    command->add_option("FILE", flags.file, "- is the standard stream")->type_name("")->required();
-  }
-  for (CLI::App* command : {&in, &backfill}) {
-    command->add_option("--source", flags.source, "The source that the samples are of")
-        ->type_name("NAME");
-    command->add_flag("--replace", flags.replace,
-                      "Overwrite what the history holds for those times");
-  }
-  AddTimeZone(in, flags.timezone);
-  in.add_option("--date-order", flags.date_order, "How to read 03/04/2026")
-      ->type_name("ORDER")
-      ->check(CLI::IsMember({"dmy", "mdy"}));
-  AddDuration(
-      in, "--max-gap",
-      [&flags](absl::Duration gap) { flags.max_gap = absl::ToInt64Milliseconds(gap); },
-      absl::Seconds(1), "The longest that a sample stands [judged from those around it]");
-  OnChosen(in, action, held, ImportHistory);
-  OnChosen(out, action, held, ExportHistory);
-  OnChosen(backfill, action, held, BackfillHistory);
+  AddHistoryImports(history, action);
+  const auto add = [&](const std::string& name, const std::string& description,
+                       const std::string& stream,
+                       ExitCode (*run)(const HistoryFlags&)) -> CLI::App& {
+    CLI::App& command = *history.add_subcommand(name, description);
+    command.add_option("FILE", flags.file, "- is standard " + stream)->type_name("")->required();
+    AddHistoryLocation(command, flags.history);
+    OnChosen(command, action, held, run);
+    return command;
+  };
+  CLI::App& out = add("export", "Write samples as CSV", "output", ExportHistory);
+  AddPeriod(out, flags.period, "all");
+  out.add_option("-l,--selector", flags.selector, "On any label column, or on metric")
+      ->type_name("SELECTOR");
+  add("backup", "Copy all of it into one file, even while `serve` runs", "output", BackUp);
+  add("restore", "Make it what a backup is", "input", Restore)
+      .add_flag("--replace", flags.replace, "Discard the samples that it holds now");
 }
 
 }  // namespace usage_adapter

@@ -1,4 +1,7 @@
+#include <iostream>
 #include <map>
+
+#include <absl/strings/numbers.h>
 
 #include "base/text.h"
 #include "cli/cli.h"
@@ -15,6 +18,8 @@ struct ReportFlags {
   PeriodOptions period{};
   std::string selector{};
   std::vector<std::string> metrics{};
+  std::vector<std::string> prices{};
+  std::optional<size_t> top{};
   std::string output = "table";
   // For shares.
   std::vector<std::string> accounting{};
@@ -28,7 +33,11 @@ absl::StatusOr<ReportRequest> RequestOf(const ReportFlags& flags, absl::Time now
                                                        {"csv", ReportFormat::kCsv},
                                                        {"json", ReportFormat::kJson},
                                                        {"html", ReportFormat::kHtml}};
-  ReportRequest request{.format = formats.at(flags.output)};
+  ReportRequest request{
+      .top = flags.top, .format = formats.at(flags.output), .on_note = [](const std::string& note) {
+        fmt::print(stderr, "{}", Wrap(note));
+      }};
+  ASSIGN_OR_RETURN(request.prices, WithContext("--price", GpuPrices::Parse(flags.prices)));
   ASSIGN_OR_RETURN(request.period, Period::From(flags.period, now));
   ASSIGN_OR_RETURN(request.selector, Selector::Parse(flags.selector));
   for (const std::string& name : flags.metrics) {
@@ -59,9 +68,8 @@ absl::StatusOr<Cell> FindCell(const ReportFlags& flags, const Clock& clock) {
                               : "without the cell's settings, give --half-life and --weights, as "
                                 "in --half-life 7d --weights cpu=1,mem=0,io=0; qconf -ssconf shows "
                                 "them as halftime and usage_weight_list";
-  if (!flags.history.config && !FileExists(kDefaultConfig)) return BadRequest("{}", ask);
-  ASSIGN_OR_RETURN(Config config,
-                   Config::Load(flags.history.config.value_or(kDefaultConfig), clock));
+  if (!flags.history.config.Exists()) return BadRequest("{}", ask);
+  ASSIGN_OR_RETURN(Config config, flags.history.config.Load(clock));
   const absl::StatusOr<ConfiguredSource*> source =
       config.OneSource(&SourceType::keeps_shares, flags.source);
   if (absl::IsNotFound(source.status())) {
@@ -89,8 +97,8 @@ absl::StatusOr<Cell> FindCell(const ReportFlags& flags, const Clock& clock) {
 }
 
 // Reads accounting, and the cell's settings unless both are given. Bad usage is a BadRequest.
-absl::StatusOr<std::string> ReportShares(const ReportFlags& flags, const ReportRequest& request,
-                                         const Clock& clock) {
+absl::Status ReportShares(const ReportFlags& flags, const ReportRequest& request,
+                          const Clock& clock) {
   RETURN_IF_ERROR(CheckShareSelector(request.selector));
   const absl::StatusOr<Cell> cell = FindCell(flags, clock);
   if (!cell.ok()) return BadRequest("{}", MessageOf(cell.status()));
@@ -115,18 +123,13 @@ absl::StatusOr<std::string> ReportShares(const ReportFlags& flags, const ReportR
     input.notes.push_back(
         fmt::format("These rotated files were not given, and so not read: {}.", ListSome(unread)));
   }
-  // CSV has no place for them.
-  if (request.format == ReportFormat::kCsv) {
-    for (const std::string& note : ShareNotes(input.settings)) fmt::print(stderr, "{}", Wrap(note));
-    for (const std::string& note : input.notes) fmt::print(stderr, "{}", Wrap(note));
-  }
-  return SharesReport(input, request);
+  return WriteSharesReport(input, request, std::cout);
 }
 
-ExitCode Deliver(const absl::StatusOr<std::string>& report) {
-  if (report.ok()) return Print(*report);
-  return Fail(absl::IsInvalidArgument(report.status()) ? ExitCode::kBadUsage : ExitCode::kNoAnswer,
-              report.status());
+ExitCode Deliver(const absl::Status& outcome) {
+  if (outcome.ok()) return ExitCode::kFine;
+  return Fail(absl::IsInvalidArgument(outcome) ? ExitCode::kBadUsage : ExitCode::kNoAnswer,
+              outcome);
 }
 
 ExitCode FromAccounting(const ReportFlags& flags) {
@@ -136,7 +139,7 @@ ExitCode FromAccounting(const ReportFlags& flags) {
   return Deliver(ReportShares(flags, *request, clock));
 }
 
-template <auto kMakeReport>
+template <auto kWriteReport>
 ExitCode FromHistory(const ReportFlags& flags) {
   const SystemClock clock;
   const absl::StatusOr<ReportRequest> request = RequestOf(flags, clock.Wall());
@@ -145,7 +148,7 @@ ExitCode FromHistory(const ReportFlags& flags) {
   if (!found.ok()) return Fail(ExitCode::kBadUsage, found.status());
   const absl::StatusOr<HistoryReader> history = HistoryReader::Open(found->history.path);
   if (!history.ok()) return Fail(ExitCode::kNoAnswer, history.status());
-  return Deliver(kMakeReport(*history, *request));
+  return Deliver(kWriteReport(*history, *request, std::cout));
 }
 
 CLI::App& AddOneReport(CLI::App& report, const std::string& name, const std::string& description,
@@ -157,20 +160,22 @@ CLI::App& AddOneReport(CLI::App& report, const std::string& name, const std::str
   } else {
     AddHistoryLocation(command, flags.history);
   }
-  AddDuration(
-      command, "--last", [&period](absl::Duration last) { period.last = last; }, absl::Seconds(1),
-      "[30d]");
-  command.add_option("--from", period.from, "Such as 2026-11-01, or 2026-11-01T08:00:00Z")
-      ->type_name("TIME")
-      ->excludes("--last");
-  command.add_option("--to", period.to, "[now]")->type_name("TIME");
+  AddPeriod(command, period, "30d");
   AddDuration(
       command, "--step", [&period](absl::Duration step) { period.step = step; }, absl::Seconds(1),
       "Give a figure for each step, such as 1h or 1d");
-  AddTimeZone(command, period.timezone);
+  const auto set_top = [&flags](const std::string& text) {
+    size_t count = 0;
+    if (!absl::SimpleAtoi(text, &count) || count == 0)
+      throw CLI::ValidationError("--top", "expected a whole number above 0, not " + text);
+    flags.top = count;
+  };
+  command
+      .add_option_function<std::string>("--top", set_top, "Only the rows that matter most, first")
+      ->type_name("N");
   command
       .add_option("-l,--selector", flags.selector,
-                  "Such as queue=root.a, namespace=ml or by=project, as suits the report")
+                  "Such as queue=root.a, namespace=ml or by=label.team, as suits the report")
       ->type_name("SELECTOR");
   AddOutput(command, flags.output, {"table", "csv", "json", "html"});
   return command;
@@ -181,11 +186,11 @@ CLI::App& AddOneReport(CLI::App& report, const std::string& name, const std::str
 void AddReport(CLI::App& app, Action& action) {
   const auto held = std::make_shared<ReportFlags>();
   ReportFlags& flags = *held;
-  CLI::App& report = *app.add_subcommand("report", "Past usage of queues, GPUs and shares");
+  CLI::App& report = *app.add_subcommand("report", "Past usage of queues, GPUs, HPAs and shares");
   report.require_subcommand(0, 1);
   CLI::App& queues =
       AddOneReport(report, "queues", "Means, peaks, busy hours and borrowing", flags);
-  OnChosen(queues, action, held, FromHistory<QueuesReport>);
+  OnChosen(queues, action, held, FromHistory<WriteQueuesReport>);
   queues.add_option("--at", flags.period.at, "Give the values at one time")
       ->type_name("TIME")
       ->excludes("--last", "--from", "--to", "--step");
@@ -193,9 +198,15 @@ void AddReport(CLI::App& app, Action& action) {
       ->type_name("METRIC");
   OnChosen(AddOneReport(report, "preemptions",
                         "Containers, memory and vCores preempted in each queue", flags),
-           action, held, FromHistory<PreemptionsReport>);
-  OnChosen(AddOneReport(report, "gpus", "Each workload's duty cycle and idle GPU-hours", flags),
-           action, held, FromHistory<GpusReport>);
+           action, held, FromHistory<WritePreemptionsReport>);
+  CLI::App& gpus = AddOneReport(report, "gpus",
+                                "Duty cycle, idle GPU-hours and cost, by workload or team", flags);
+  OnChosen(gpus, action, held, FromHistory<WriteGpusReport>);
+  gpus.add_option("--price", flags.prices,
+                  "Of a GPU-hour, such as 2.5 or A100=2.5; it may be repeated")
+      ->type_name("[MODEL=]P");
+  OnChosen(AddOneReport(report, "hpas", "Each HPA's replicas, states and spells of trouble", flags),
+           action, held, FromHistory<WriteHpasReport>);
 
   CLI::App& shares =
       AddOneReport(report, "shares", "Grid Engine usage, decay and shares, from accounting", flags);

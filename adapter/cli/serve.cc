@@ -15,8 +15,7 @@ namespace usage_adapter {
 namespace {
 
 struct ServeFlags {
-  // Absent unless given.
-  std::optional<std::string> config{};
+  HistoryLocation files{};
   ClusterChoice cluster{};
   bool standalone = false;
   // Addresses are empty unless given.
@@ -85,8 +84,10 @@ absl::Status CheckRegistration(const ListenOptions& listen) {
 
 absl::StatusOr<Config> LoadConfig(const ServeFlags& flags, const Clock& clock) {
   // Discovery has to work even so: namespaces cannot be deleted while it does not.
-  if (!flags.config && !FileExists(kDefaultConfig)) return Config();
-  return Config::Load(flags.config.value_or(kDefaultConfig), clock);
+  const ConfigChoice& choice = flags.files.config;
+  ASSIGN_OR_RETURN(Config config, choice.Exists() ? choice.Load(clock) : Config());
+  flags.files.ApplyTo(config);
+  return config;
 }
 
 absl::StatusOr<std::unique_ptr<Server>> MakeServer(ServeFlags& flags, const Clock& clock) {
@@ -102,7 +103,7 @@ absl::StatusOr<std::unique_ptr<Server>> MakeServer(ServeFlags& flags, const Cloc
           cluster ? "for the cluster at " + cluster->server : "with no cluster");
   if (config.sources.empty()) {
     LogWarning("no source is configured in {}, so every metric request will fail",
-               flags.config.value_or(kDefaultConfig));
+               flags.files.config.path());
   }
   config.watch.scaled_objects = flags.listen.keda.port.has_value();
   auto server = std::make_unique<Server>(clock, std::move(config), cluster);
@@ -249,7 +250,8 @@ void AddServe(CLI::App& app, Action& action) {
   CLI::App& serve = *app.add_subcommand("serve", "Answer HPAs and kubectl");
   ListenOptions& listen = flags.listen;
   listen = {.port = 10250, .ops_port = 8080};
-  AddConfig(serve, flags.config);
+  AddHistoryLocation(serve, flags.files);
+  AddUrl(serve, flags.files.config);
   CLI::Option* kubeconfig = AddCluster(serve, flags.cluster);
   serve
       .add_flag("--standalone", flags.standalone, "No cluster and no authentication; loopback only")

@@ -1,52 +1,26 @@
-#include <cmath>
-#include <map>
-#include <unordered_map>
+// The first half of an import: from text to sorted rows.
 
-#include <nlohmann/json.hpp>
+#include <set>
+#include <unordered_map>
 
 #include "base/csv.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "history/csv_files.h"
-#include "model/timeline.h"
+#include "model/hpa_state.h"
+#include "model/recorded.h"
 
 namespace usage_adapter {
 namespace {
 
-constexpr size_t kMostProblems = 10;
-
-// "204.800" or "204,800". A percentage is never that large, and with commas between cells a point
-// is surely a decimal one.
-bool CouldMarkThousands(std::string_view text, char delimiter, bool is_percentage) {
-  const size_t mark = text.find_first_of(".,");
-  if (mark == 0 || mark > 3 || text.size() != mark + 4 || text[0] == '0') return false;
-  return delimiter == ',' ? text[mark] == ',' : !is_percentage;
-}
-
-absl::StatusOr<double> ReadNumber(std::string_view cell, char delimiter, bool is_percentage) {
-  std::string text(Trim(cell));
-  if (text.ends_with('%')) text.pop_back();
-  // Spreadsheets put one of these before the sign.
-  for (const std::string_view space : {" ", "\u00A0", "\u202F"}) {
-    if (text.ends_with(space)) text.resize(text.size() - space.size());
-  }
-  if (CouldMarkThousands(text, delimiter, is_percentage)) {
-    return BadRequest(
-        "\"{}\" is ambiguous, since its mark could be for thousands or for decimals; save it with "
-        "no thousands separator",
-        Excerpt(cell, 60));
-  }
-  std::ranges::replace(text, ',', '.');
-  if (const double number = ParseNumber(text).value_or(-1); number >= 0 && number < 1e15) {
-    return number;
-  }
-  return BadRequest("\"{}\" is not a number of 0 or more", Excerpt(cell, 60));
-}
-
 absl::StatusOr<const Metric*> ReadMetric(std::string_view name) {
   if (name.empty()) return BadRequest("its metric is empty");
-  ASSIGN_OR_RETURN(const Metric* metric, FindMetric(Trim(name)));
-  return FindMetric(metric->feed);
+  const Metric* metric = RecordedMetric(Lowercase(Trim(name)));
+  if (metric == nullptr) {
+    ASSIGN_OR_RETURN(metric, FindMetric(Trim(name)));
+  }
+  if (const Metric* feed = RecordedMetric(metric->feed)) return feed;
+  return BadRequest("the history keeps no {}", metric->name);
 }
 
 // As a poll labels totals, so that the two can never be added up.
@@ -63,196 +37,277 @@ absl::Status KeepQueueAndSource(ItemLabels& labels) {
   return absl::OkStatus();
 }
 
-// The history keeps each rise. The first total, and one that has fallen, is a baseline.
-void TotalsToRises(Timeline& totals) {
-  double before = INFINITY;
-  for (Span& span : totals) {
-    span = Span::Sample(span.from, span.to,
-                        std::max(0.0, span.value - std::exchange(before, span.value)));
-  }
+// The labels that reports read as more than names.
+absl::Status CheckMeanings(const SeriesKey& key) {
+  const auto label = [&](const char* name) { return LabelIn(key.labels, name); };
+  if (const std::string_view slices = label("gpu_slices");
+      !slices.empty() && (slices.size() > 1 || slices < "1" || slices > "8"))
+    return BadRequest("gpu_slices is \"{}\", not a whole number from 1 to 8", Excerpt(slices, 60));
+  if (const std::string_view share = label("gpu_share");
+      !share.empty() && share != kOwnShare && share != kWholeDevice)
+    return BadRequest("gpu_share is \"{}\", not {} or {}", Excerpt(share, 60), kOwnShare,
+                      kWholeDevice);
+  if (key.metric->scope == Scope::kHpa && label("hpa").empty())
+    return BadRequest("{} needs the column hpa", key.metric->name);
+  if (key.metric == &kHpaState && std::ranges::count(kHpaStateNames, label("hpa_state")) == 0)
+    return BadRequest("hpa_state is \"{}\", not one of {}", Excerpt(label("hpa_state"), 60),
+                      Join(TextRow(kHpaStateNames.begin(), kHpaStateNames.end())));
+  return absl::OkStatus();
 }
 
-class SampleRows {
- public:
-  SampleRows(CsvColumns columns, const CsvImportOptions& options)
-      : columns_(std::move(columns)), options_(options) {}
-
-  absl::Status Add(const TextRow& row, size_t line) {
-    if (std::ranges::all_of(row, &std::string::empty)) return absl::OkStatus();
-    RETURN_IF_ERROR(columns_.CheckWidth(row));
-    // As when exports are joined end to end.
-    if (EqualsIgnoringCase(columns_.Cell(row, "metric"), "metric")) return absl::OkStatus();
-    ASSIGN_OR_RETURN(Gathered * series, SeriesOf(row));
-    if (const std::string_view time = columns_.Cell(row, "time");
-        time != time_text_ || time.empty()) {
-      ASSIGN_OR_RETURN(const absl::Time parsed,
-                       ParseLocalTime(time, options_.zone, options_.date_order));
-      time_text_ = time;
-      time_ = absl::ToUnixMillis(parsed);
+// The full paths that end in `name`, among the queues that a row of `source` could mean.
+void AddPathsEndingIn(const std::string& name, const std::string& source,
+                      const QueuesBySource& known, std::set<std::string>& paths) {
+  for (const auto& [owner, queues] : known) {
+    if (!source.empty() && !owner.empty() && owner != source) continue;
+    for (auto path = queues.lower_bound(kRootQueue);
+         path != queues.end() && path->first.starts_with(kRootQueue); ++path) {
+      if (IsShortNameOf(name, path->first)) paths.insert(path->first);
     }
-    ASSIGN_OR_RETURN(const Span span, SpanOf(row, *series->metric));
-    series->rows.emplace_back(span, line);
-    return absl::OkStatus();
   }
-
-  // `refuse` is told of rows that contradict others.
-  std::vector<HistorySeries> Finish(
-      const std::function<void(size_t, const absl::Status&)>& refuse) {
-    std::vector<HistorySeries> all;
-    for (auto& [key, gathered] : series_) {
-      auto rows = std::move(gathered.rows);
-      std::ranges::stable_sort(rows, {}, [](const auto& row) { return row.first.from; });
-      Timeline& timeline = all.emplace_back(HistorySeries{key}).timeline;
-      for (size_t i = 0; i < rows.size(); ++i) {
-        const Span& span = rows[i].first;
-        if (i == 0 || span.from != rows[i - 1].first.from) {
-          timeline.push_back(span);
-        } else if (span.value != rows[i - 1].first.value) {
-          refuse(rows[i].second,
-                 BadRequest("line {} has another value for the same time and labels",
-                            rows[i - 1].second));
-        }
-      }
-      InferEnds(timeline, options_.max_gap);
-      std::erase_if(timeline, [](const Span& span) { return span.value == kMissing; });
-      if (key.metric->unit == Unit::kTotal) TotalsToRises(timeline);
-    }
-    return all;
-  }
-
- private:
-  // An empty value. It still ends the sample before it.
-  static constexpr double kMissing = -1;
-
-  struct Gathered {
-    const Metric* metric = nullptr;
-    std::vector<std::pair<Span, size_t>> rows{};
-  };
-
-  absl::StatusOr<Gathered*> SeriesOf(const TextRow& row) {
-    std::string cells =
-        fmt::format("{}\n{}", columns_.Cell(row, "metric"), columns_.Cell(row, "estimated"));
-    for (const std::string_view label : kLabelColumns) {
-      cells.append(1, '\0').append(columns_.Cell(row, label));
-    }
-    if (const auto seen = by_cells_.find(cells); seen != by_cells_.end()) return seen->second;
-    ASSIGN_OR_RETURN(const SeriesKey key, KeyOf(row));
-    return by_cells_[cells] = &series_.try_emplace(key, Gathered{key.metric}).first->second;
-  }
-
-  absl::StatusOr<SeriesKey> KeyOf(const TextRow& row) const {
-    const std::string estimated = Lowercase(columns_.Cell(row, "estimated"));
-    if (!estimated.empty() && estimated != "true" && estimated != "false") {
-      return BadRequest("estimated is \"{}\", not true or false", Excerpt(estimated, 60));
-    }
-    SeriesKey key{.estimated = estimated == "true"};
-    ASSIGN_OR_RETURN(key.metric, ReadMetric(columns_.Cell(row, "metric")));
-    ItemLabels& labels = key.labels;
-    for (const std::string_view label : kLabelColumns) {
-      const std::string value(columns_.Cell(row, label));
-      if (nlohmann::json::parse(DumpJson(value)) != value) {
-        return BadRequest("its {} is not UTF-8; save the file as CSV UTF-8", label);
-      }
-      if (!value.empty()) labels.emplace(label, value);
-    }
-    if (!options_.source.empty()) labels.emplace("source", options_.source);
-    if (key.metric->scope == Scope::kQueue && labels.emplace("queue", kRootQueue).second &&
-        columns_.Has("queue")) {
-      return BadRequest("its queue is empty; write root for the whole cluster");
-    }
-    key.AddDefaultPartition();
-    if (key.metric->unit == Unit::kTotal) RETURN_IF_ERROR(KeepQueueAndSource(labels));
-    if (auto name = labels.extract("deployment")) {
-      labels.emplace("workload", "Deployment/" + name.mapped());
-    }
-    if (auto name = labels.extract("statefulset")) {
-      labels.emplace("workload", "StatefulSet/" + name.mapped());
-    }
-    if (labels.contains("pod")) labels.emplace("workload", "Pod/" + labels["pod"]);
-    return key;
-  }
-
-  absl::StatusOr<Span> SpanOf(const TextRow& row, const Metric& metric) const {
-    const auto number = [&](std::string_view column, double otherwise) -> absl::StatusOr<double> {
-      const std::string_view cell = columns_.Cell(row, column);
-      return cell.empty() ? otherwise
-                          : WithContext(column, ReadNumber(cell, columns_.delimiter(),
-                                                           metric.IsPercentage()));
-    };
-    ASSIGN_OR_RETURN(const double value, number("value", kMissing));
-    ASSIGN_OR_RETURN(const double peak, number("peak", value));
-    ASSIGN_OR_RETURN(const double seconds, number("seconds", 0));
-    ASSIGN_OR_RETURN(const double over, number("seconds_over_100", IsOver100(value) ? seconds : 0));
-    if (metric.unit == Unit::kPercent && IsOver100(std::max(value, peak))) {
-      return BadRequest("{} is at most 100, not {}", metric.name, std::max(value, peak));
-    }
-    if (peak < value || over > seconds || seconds > 1e9) {
-      return BadRequest("its peak or its seconds do not fit its value");
-    }
-    const Millis length = std::llround(seconds * 1000);
-    return Span{time_, length == 0 ? 0 : time_ + length, value, peak, std::llround(over * 1000)};
-  }
-
-  const CsvColumns columns_;
-  const CsvImportOptions& options_;
-  std::map<SeriesKey, Gathered> series_;
-  std::unordered_map<std::string, Gathered*> by_cells_;
-  std::string time_text_;
-  Millis time_ = 0;
-};
-
-// Takes the next line off `rest`, with its ending, which may be a bare CR.
-std::string_view TakeLine(std::string_view& rest) {
-  size_t end = 0;
-  while (end < rest.size() && rest[end] != '\n' && rest[end] != '\r') ++end;
-  const std::string_view line =
-      rest.substr(0, end + (rest.substr(end).starts_with("\r\n") ? 2 : 1));
-  rest.remove_prefix(line.size());
-  return line;
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<HistorySeries>> ReadCsvSamples(std::string_view text,
-                                                          const std::string& name,
-                                                          const CsvImportOptions& options) {
-  if (text.find('\0') != std::string_view::npos) {
-    return BadRequest("{} is not UTF-8 text; save it as CSV UTF-8", name);
+// Gathers rows by series, and spools them whenever there are many.
+class CsvImport::RowReader {
+ public:
+  RowReader(CsvImport& import, const CsvColumns& columns) : import_(import), columns_(columns) {
+    std::ranges::transform(kNumberColumns, numbers_.begin(),
+                           std::bind_front(&CsvColumns::PositionOf, &columns));
   }
-  std::string_view rest = WithoutByteOrderMark(text);
+
+  absl::Status Add(const TextRow& cells, size_t line) {
+    if (std::ranges::all_of(cells, &std::string::empty)) return absl::OkStatus();
+    RETURN_IF_ERROR(columns_.CheckWidth(cells));
+    // As when exports are joined end to end.
+    if (EqualsIgnoringCase(cells[metric_], "metric")) return absl::OkStatus();
+    ASSIGN_OR_RETURN(Gathered * series, SeriesOf(cells));
+    if (const std::string& time = cells[time_]; time != last_time_text_ || time.empty()) {
+      ASSIGN_OR_RETURN(const absl::Time parsed,
+                       ParseLocalTime(time, import_.options_.zone, import_.options_.date_order));
+      last_time_text_ = time;
+      last_time_ = absl::ToUnixMillis(parsed);
+    }
+    Row row{.time = last_time_, .numbers = {-1, -1, -1, -1}, .line = static_cast<uint32_t>(line)};
+    for (size_t i = 0; i < Row::kNumbers; ++i) {
+      const std::string_view cell = CellAt(cells, numbers_.at(i));
+      if (cell.empty()) continue;
+      const bool is_value = i < 2;
+      const auto number =
+          import_.numbers_.Read(cell, is_value && series->metric->unit == Unit::kPercent);
+      if (!number.ok()) return WithContext(kNumberColumns.at(i), number.status());
+      if (const std::optional<CsvNumbers::Number>& given = *number) {
+        row.numbers.at(i) = given->value;
+        row.doubts.at(i) = given->doubt;
+      }
+    }
+    series->rows.push_back(row);
+    ++waiting_;
+    return absl::OkStatus();
+  }
+
+  bool IsFull() const { return waiting_ >= kMostRows || series_.size() >= kMostSeries; }
+
+  absl::Status Flush() {
+    for (auto& [cells, series] : series_) {
+      std::vector<Row> rows = std::exchange(series.rows, {});
+      const auto day_of = [](const Row& row) { return row.time / kDayMs; };
+      if (!std::ranges::is_sorted(rows, {}, day_of)) std::ranges::stable_sort(rows, {}, day_of);
+      for (auto first = rows.begin(); first != rows.end();) {
+        const auto last = std::ranges::upper_bound(first, rows.end(), day_of(*first), {}, day_of);
+        RETURN_IF_ERROR(import_.rows_.Add(Spool::KeyOf(series.name, first->time),
+                                          BytesOf(std::span(first, last))));
+        first = last;
+      }
+    }
+    waiting_ = 0;
+    if (series_.size() >= kMostSeries) series_.clear();
+    return absl::OkStatus();
+  }
+
+  const QueuesBySource& queues() const { return queues_; }
+
+ private:
+  static constexpr size_t kMostRows = 1 << 16;
+  static constexpr size_t kMostSeries = 1 << 13;
+
+  struct Gathered {
+    const Metric* metric = nullptr;
+    std::string name{};
+    std::vector<Row> rows{};
+  };
+
+  static std::string_view CellAt(const TextRow& cells, size_t position) {
+    return position == CsvColumns::kAbsent ? std::string_view() : cells[position];
+  }
+
+  absl::StatusOr<Gathered*> SeriesOf(const TextRow& cells) {
+    identity_.assign(cells[metric_]).append(1, '\0').append(CellAt(cells, estimated_));
+    for (const auto& [label, position] : columns_.labels())
+      identity_.append(1, '\0').append(cells[position]);
+    if (const auto seen = series_.find(identity_); seen != series_.end()) return &seen->second;
+    ASSIGN_OR_RETURN(const SeriesKey key, KeyOf(cells));
+    if (key.metric->scope == Scope::kQueue)
+      queues_[std::string(LabelIn(key.labels, "source"))][key.labels.at("queue")] = true;
+    return &(series_[identity_] = {key.metric, NameOf(key)});
+  }
+
+  absl::StatusOr<SeriesKey> KeyOf(const TextRow& cells) const {
+    const std::string estimated = Lowercase(CellAt(cells, estimated_));
+    if (!estimated.empty() && estimated != "true" && estimated != "false") {
+      return BadRequest("estimated is \"{}\", not true or false", Excerpt(estimated, 60));
+    }
+    SeriesKey key{.estimated = estimated == "true"};
+    ASSIGN_OR_RETURN(key.metric, ReadMetric(cells[metric_]));
+    ItemLabels& labels = key.labels;
+    for (const auto& [label, position] : columns_.labels()) {
+      const std::string& value = cells[position];
+      if (AsUtf8(value) != value)
+        return BadRequest("its {} is not UTF-8; save the file as CSV UTF-8", Excerpt(label, 60));
+      if (!value.empty()) labels.emplace_hint(labels.end(), label, value);
+    }
+    if (!import_.options_.source.empty()) labels.emplace("source", import_.options_.source);
+    if (key.metric->scope == Scope::kQueue && labels.emplace("queue", kRootQueue).second &&
+        columns_.labels().contains("queue")) {
+      return BadRequest("its queue is empty; write root for the whole cluster");
+    }
+    key.AddDefaultPartition();
+    if (key.metric->unit == Unit::kTotal) RETURN_IF_ERROR(KeepQueueAndSource(labels));
+    if (auto name = labels.extract("deployment"))
+      labels.emplace("workload", "Deployment/" + name.mapped());
+    if (auto name = labels.extract("statefulset"))
+      labels.emplace("workload", "StatefulSet/" + name.mapped());
+    if (labels.contains("pod")) labels.emplace("workload", "Pod/" + labels["pod"]);
+    RETURN_IF_ERROR(CheckMeanings(key));
+    return key;
+  }
+
+  CsvImport& import_;
+  const CsvColumns& columns_;
+  // The positions of columns.
+  const size_t time_ = columns_.PositionOf("time");
+  const size_t metric_ = columns_.PositionOf("metric");
+  const size_t estimated_ = columns_.PositionOf("estimated");
+  std::array<size_t, Row::kNumbers> numbers_{};
+
+  // By the cells that tell series apart, as they are written.
+  std::unordered_map<std::string, Gathered> series_;
+  std::string identity_;
+  size_t waiting_ = 0;
+  QueuesBySource queues_;
+  std::string last_time_text_;
+  Millis last_time_ = 0;
+};
+
+std::string CsvImport::NameOf(const SeriesKey& key) {
+  return fmt::format("{} {:d}{}", key.metric->name, key.estimated, EncodeLabels(key.labels));
+}
+
+absl::StatusOr<SeriesKey> CsvImport::KeyNamed(std::string_view name) {
+  const size_t space = name.find(' ');
+  ASSIGN_OR_RETURN(ItemLabels labels, DecodeLabels(name.substr(space + 2)));
+  return SeriesKey{RecordedMetric(name.substr(0, space)), std::move(labels),
+                   name[space + 1] == '1'};
+}
+
+void CsvImport::Refuse(size_t line, const absl::Status& problem) {
+  if (!problem.ok() && !HasEnoughProblems())
+    problems_.emplace(line, fmt::format("{}:{}: {}", name_, line, MessageOf(problem)));
+}
+
+// A name that no path ends in stays as it is, since Grid Engine's queues have no paths.
+absl::Status CsvImport::CompleteQueueNames(const QueuesBySource& own, const QueuesBySource& held) {
+  // By source and name.
+  std::map<std::pair<std::string, std::string>, std::string> renamed;
+  for (const auto& [source, queues] : own) {
+    for (const auto& [name, leaf] : queues) {
+      const auto holds_it = [&, &source = source, &name = name](const auto& known) {
+        return (source.empty() || known.first == source) && !known.first.empty() &&
+               known.second.contains(name);
+      };
+      if (IsQueuePath(name) || std::ranges::any_of(held, holds_it)) continue;
+      std::set<std::string> paths;
+      for (const QueuesBySource* known : {&own, &held})
+        AddPathsEndingIn(name, source, *known, paths);
+      if (paths.size() > 1)
+        return BadRequest("{}: several queues are named {}; give the full path of one: {}", name_,
+                          Excerpt(name, 100), ListSome({paths.begin(), paths.end()}));
+      if (!paths.empty()) renamed[{source, name}] = *paths.begin();
+    }
+  }
+  if (renamed.empty()) return absl::OkStatus();
+  std::vector<std::string> told;
+  told.reserve(renamed.size());
+  for (const auto& [from, path] : renamed) told.push_back(from.second + " as " + path);
+  notes_.push_back("Short names of queues were read as their paths: " + ListSome(told));
+
+  ASSIGN_OR_RETURN(Spool again, Spool::Open());
+  RETURN_IF_ERROR(rows_.ForEach([&](std::string_view key, std::string_view bytes) -> absl::Status {
+    const std::string_view name = Spool::NameIn(key);
+    ASSIGN_OR_RETURN(SeriesKey series, KeyNamed(name));
+    const auto path = renamed.find({std::string(LabelIn(series.labels, "source")),
+                                    std::string(LabelIn(series.labels, "queue"))});
+    if (path != renamed.end()) series.labels["queue"] = path->second;
+    return again.Add(NameOf(series).append(key.substr(name.size())), bytes);
+  }));
+  rows_ = std::move(again);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<CsvImport> CsvImport::Read(Input& input, CsvImportOptions options,
+                                          const QueuesBySource& held) {
+  const std::string& name = input.name();
   size_t line = 0;
+  const auto take_line = [&]() -> absl::StatusOr<std::string_view> {
+    ASSIGN_OR_RETURN(const std::string_view text, input.TakeLine());
+    if (text.find('\0') != std::string_view::npos)
+      return BadRequest("{} is not UTF-8 text; save it as CSV UTF-8", name);
+    return ++line == 1 ? WithoutByteOrderMark(text) : text;
+  };
   std::optional<CsvColumns> columns;
-  while (!columns && !rest.empty() && line < 100) {
-    ASSIGN_OR_RETURN(
-        columns, WithContext(fmt::format("{}:{}", name, ++line), CsvColumns::Read(TakeLine(rest))));
+  while (!columns && line < 100) {
+    ASSIGN_OR_RETURN(const std::string_view text, take_line());
+    ASSIGN_OR_RETURN(columns,
+                     WithContext(fmt::format("{}:{}", name, line), CsvColumns::Read(text)));
   }
   if (!columns) return BadRequest("{} has no header with the columns time, metric and value", name);
 
-  std::vector<std::string> problems;
-  const auto refuse = [&](size_t where, const absl::Status& problem) {
-    if (problem.ok() || problems.size() >= kMostProblems) return;
-    problems.push_back(fmt::format("{}:{}: {}", name, where, MessageOf(problem)));
-  };
-  SampleRows rows(*columns, options);
+  ASSIGN_OR_RETURN(Spool spool, Spool::Open());
+  CsvImport import(name, std::move(options), *columns, std::move(spool));
+  if (!columns->unknown().empty())
+    import.notes_.push_back("These columns were passed over: " + ListSome(columns->unknown()));
+  RowReader rows(import, *columns);
   size_t row_began = line + 1;
+  size_t row_began_at = input.taken();
   CsvReader reader(columns->delimiter(), [&](const TextRow& row) {
-    refuse(line, rows.Add(row, line));
+    import.Refuse(line, rows.Add(row, line));
     row_began = line + 1;
     return absl::OkStatus();
   });
   absl::Status syntax;
-  while (!rest.empty() && syntax.ok() && problems.size() < kMostProblems) {
-    if (++line % 50'000 == 0 && options.on_progress) options.on_progress(text.size() - rest.size());
-    const std::string_view next = TakeLine(rest);
-    if (row_began == line && Trim(next).empty()) ++row_began;
-    syntax = reader.Feed(next);
+  while (syntax.ok() && !import.HasEnoughProblems()) {
+    if (row_began > line) row_began_at = input.taken();
+    ASSIGN_OR_RETURN(const std::string_view text, take_line());
+    if (text.empty()) break;
+    if (line % 50'000 == 0 && import.options_.on_progress)
+      import.options_.on_progress("Reading", input.taken(), input.size());
+    if (row_began == line && Trim(text).empty()) ++row_began;
+    syntax = input.taken() - row_began_at > Input::kBlock
+                 ? BadRequest("a quotation is never closed")
+                 : reader.Feed(text);
+    if (rows.IsFull()) RETURN_IF_ERROR(rows.Flush());
   }
-  refuse(row_began, syntax.ok() ? reader.Finish() : syntax);
-  std::vector<HistorySeries> all = rows.Finish(refuse);
-  if (!problems.empty()) return BadRequest("{}", Join(problems, "\n"));
-  std::erase_if(all, [](const HistorySeries& series) { return series.timeline.empty(); });
-  if (all.empty()) return BadRequest("{} has a header but no samples", name);
-  return all;
+  // The end of the file counted as a line.
+  --line;
+  import.Refuse(row_began, syntax.ok() ? reader.Finish() : syntax);
+  RETURN_IF_ERROR(rows.Flush());
+  RETURN_IF_ERROR(import.CompleteQueueNames(rows.queues(), held));
+  // That finds the rest of the problems.
+  if (!import.problems_.empty() || import.rows_.size() == 0)
+    return import.ForEachPart(
+        [](const HistorySeries& /*part*/, bool /*begins*/) { return absl::OkStatus(); });
+  return import;
 }
 
 }  // namespace usage_adapter

@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_replace.h>
 
 #include "os/system.h"
 
@@ -39,13 +40,27 @@ std::string_view Database::Row::Bytes(int column) const {
 void Database::Closer::operator()(sqlite3* connection) const { sqlite3_close_v2(connection); }
 void Database::Closer::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
-absl::StatusOr<Database> Database::Open(const std::string& path, bool writable) {
-  sqlite3* connection = nullptr;
+absl::StatusOr<Database> Database::Open(const std::string& path, Access access) {
   // So that no name is taken for a URI or for ":memory:".
   const std::string file = path.starts_with('/') ? path : "./" + path;
-  const int result = sqlite3_open_v2(
-      file.c_str(), &connection,
-      writable ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY, nullptr);
+  if (access == Access::kWrite) return Connect(file, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+  if (access == Access::kRead) return Connect(file, SQLITE_OPEN_READONLY);
+  const std::string uri =
+      "file:" + absl::StrReplaceAll(file, {{"%", "%25"}, {"?", "%3F"}, {"#", "%23"}, {"//", "/"}});
+  // A crash leaves a log, which an immutable file would be read without.
+  ASSIGN_OR_RETURN(Database database,
+                   Connect(uri + (FileExists(path + "-wal") ? "?vfs=unix-none" : "?immutable=1"),
+                           SQLITE_OPEN_READONLY | SQLITE_OPEN_URI));
+  RETURN_IF_ERROR(database.Run("PRAGMA locking_mode = EXCLUSIVE"));
+  return database;
+}
+
+absl::StatusOr<Database> Database::OpenScratch() { return Connect("", SQLITE_OPEN_READWRITE); }
+
+absl::StatusOr<Database> Database::Connect(const std::string& name, int flags) {
+  sqlite3* connection = nullptr;
+  const int result =
+      sqlite3_open_v2(name.c_str(), &connection, flags | SQLITE_OPEN_NOMUTEX, nullptr);
   Database database;
   database.connection_.reset(connection);
   if (result != SQLITE_OK) return database.LastError();
@@ -91,6 +106,16 @@ absl::Status Database::InTransaction(const std::function<absl::Status()>& work) 
   // After some errors SQLite has rolled back already.
   if (!outcome.ok()) Run("ROLLBACK").IgnoreError();
   return outcome;
+}
+
+absl::Status Database::CopyTo(Database& other) {
+  sqlite3_backup* copy =
+      sqlite3_backup_init(other.connection_.get(), "main", connection_.get(), "main");
+  if (copy == nullptr) return other.LastError();
+  const int result = sqlite3_backup_step(copy, -1);
+  sqlite3_backup_finish(copy);
+  if (result == SQLITE_BUSY) return Conflict("another process is writing to it");
+  return result == SQLITE_DONE ? absl::OkStatus() : other.LastError();
 }
 
 void Database::SetCheckpointOnClose(bool checkpoint) {

@@ -35,8 +35,18 @@ class Database {
   };
   using OnRow = std::function<absl::Status(const Row&)>;
 
+  enum class Access {
+    kWrite,
+    kRead,
+    // It reads without SQLite's shared memory, for which a folder may have no room or give no
+    // right. So it is for a file that nobody is writing.
+    kReadAlone,
+  };
+
   // Opening, and closing again, changes nothing in a file that exists.
-  static absl::StatusOr<Database> Open(const std::string& path, bool writable);
+  static absl::StatusOr<Database> Open(const std::string& path, Access access);
+  // A database in SQLite's temporary folder, which is gone once it is closed.
+  static absl::StatusOr<Database> OpenScratch();
 
   // `sql` is one statement, and a literal: it is compiled once and kept.
   absl::Status Run(const char* sql, std::initializer_list<Argument> arguments = {},
@@ -46,6 +56,8 @@ class Database {
                                   int64_t otherwise = 0);
   // All of `work`, or none of it.
   absl::Status InTransaction(const std::function<absl::Status()>& work);
+  // Replaces all that `other` holds with all that this does, in one transaction of each.
+  absl::Status CopyTo(Database& other);
   // Whether closing folds the write-ahead log into the file, which a damaged one must be spared.
   void SetCheckpointOnClose(bool checkpoint);
 
@@ -55,17 +67,11 @@ class Database {
     void operator()(sqlite3_stmt* statement) const;
   };
 
+  static absl::StatusOr<Database> Connect(const std::string& name, int flags);
   absl::Status LastError() const;
 
   std::unique_ptr<sqlite3, Closer> connection_;
   std::map<const char*, std::unique_ptr<sqlite3_stmt, Closer>> statements_;
 };
-
-// Opens a history of this format version; for writing, it makes one if there is no file. One that
-// is newer, or not a history, is a FailedPrecondition, and is left untouched.
-absl::StatusOr<Database> OpenHistoryFile(const std::string& path, bool writable);
-
-// Reads the whole file for damage, and if there is none, lets the connection write.
-absl::Status PrepareToWrite(Database& database);
 
 }  // namespace usage_adapter

@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include <nlohmann/json.hpp>
-
 #include "base/json.h"
+#include "base/mutex.h"
+#include "model/recorded.h"
 
 namespace usage_adapter {
 namespace {
@@ -24,51 +24,139 @@ Database::OnRow DecodingInto(Timeline& timeline) {
   return [&timeline](const Database::Row& row) { return DecodeSpans(row.Bytes(0), timeline); };
 }
 
-}  // namespace
-
-absl::StatusOr<std::vector<StoredSeries>> SpanStore::AllSeries() {
-  std::vector<StoredSeries> all;
-  RETURN_IF_ERROR(database_.Run(
-      "SELECT id, metric, labels, estimated FROM series", {}, [&](const Database::Row& row) {
-        const absl::StatusOr<const Metric*> metric = FindMetric(row.Bytes(1));
-        const absl::StatusOr<JsonDocument> labels = JsonDocument::Parse(row.Bytes(2));
-        if (!labels.ok()) return absl::DataLossError("the labels of a series are damaged");
-        if (!metric.ok()) return absl::OkStatus();
-        all.push_back({row.Integer(0), {*metric, {}, row.Integer(3) != 0}});
-        for (const auto& [name, value] : labels->root().Members()) {
-          all.back().key.labels[name] = value.String();
-        }
-        return absl::OkStatus();
-      }));
-  std::ranges::sort(all, {}, &StoredSeries::key);
-  return all;
+// For rows of id, metric, labels and estimated.
+Database::OnRow AsSeries(const OnSeries& visit) {
+  return [&visit](const Database::Row& row) -> absl::Status {
+    ASSIGN_OR_RETURN(ItemLabels labels, DecodeLabels(row.Bytes(2)));
+    const Metric* metric = RecordedMetric(row.Bytes(1));
+    if (metric == nullptr) return absl::OkStatus();
+    return visit({row.Integer(0), {metric, std::move(labels), row.Integer(3) != 0}});
+  };
 }
 
-absl::StatusOr<StoredSeries> SpanStore::FindOrAdd(SeriesKey key) {
-  key.AddDefaultPartition();
-  const std::string labels = DumpJson(key.labels);
-  const std::initializer_list<Database::Argument> identity = {key.metric->name, labels,
-                                                              int64_t{key.estimated}};
+}  // namespace
+
+std::string EncodeLabels(const ItemLabels& labels) {
+  std::string text = "{";
+  for (const auto& [name, value] : labels) {
+    if (text.size() > 1) text += ',';
+    AppendJsonString(text, name);
+    text += ':';
+    AppendJsonString(text, value);
+  }
+  return text += '}';
+}
+
+absl::StatusOr<ItemLabels> DecodeLabels(std::string_view text) {
+  const absl::StatusOr<JsonDocument> json = JsonDocument::Parse(text);
+  if (!json.ok()) return absl::DataLossError("the labels of a series are damaged");
+  ItemLabels labels;
+  for (const auto& [name, value] : json->root().Members())
+    labels.emplace_hint(labels.end(), name, value.String());
+  return labels;
+}
+
+const Metric* RecordedMetric(std::string_view name) {
+  if (const auto served = std::ranges::find(AllMetrics(), name, &Metric::name);
+      served != AllMetrics().end())
+    return &*served;
+  if (const auto* own = std::ranges::find(kHpaRecords, name, &Metric::name);
+      own != kHpaRecords.end())
+    return *own;
+  if (name == kGpusWithoutData.name) return &kGpusWithoutData;
+  if (!IsUserMetricName(name)) return nullptr;
+  static Mutex mutex;
+  static auto& users = *new std::map<std::string, Metric>();
+  const MutexLock lock(mutex);
+  auto& [kept_name, metric] = *users.try_emplace(std::string(name)).first;
+  if (metric.name.empty())
+    metric = {.name = kept_name, .unit = Unit::kCount, .scope = Scope::kNamespace};
+  return &metric;
+}
+
+absl::Status SpanStore::ForEachSeries(const Metric* metric, const OnSeries& visit) {
+  if (metric == nullptr)
+    return database_.Run(
+        "SELECT id, metric, labels, estimated FROM series ORDER BY metric, labels, estimated", {},
+        AsSeries(visit));
+  return database_.Run(
+      "SELECT id, metric, labels, estimated FROM series WHERE metric = ? ORDER BY labels, "
+      "estimated",
+      {metric->name}, AsSeries(visit));
+}
+
+absl::Status SpanStore::ForEachRecentSeries(const OnSeries& visit) {
+  return database_.Run(
+      "SELECT id, metric, labels, estimated FROM recent CROSS JOIN series ON id = series", {},
+      AsSeries(visit));
+}
+
+absl::StatusOr<StoredSeries> SpanStore::Series(int64_t id) {
+  absl::StatusOr<StoredSeries> found = absl::DataLossError("a series is missing");
+  const OnSeries keep = [&](StoredSeries series) {
+    found = std::move(series);
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(database_.Run("SELECT id, metric, labels, estimated FROM series WHERE id = ?",
+                                {id}, AsSeries(keep)));
+  return found;
+}
+
+absl::StatusOr<int64_t> SpanStore::FindOrAdd(const Metric& metric, std::string_view labels,
+                                             bool estimated) {
+  const std::initializer_list<Database::Argument> identity = {metric.name, labels,
+                                                              int64_t{estimated}};
   ASSIGN_OR_RETURN(
-      int64_t id,
+      const int64_t id,
       database_.Integer("SELECT id FROM series WHERE metric = ? AND labels = ? AND estimated = ?",
                         identity));
-  if (id == 0) {
-    ASSIGN_OR_RETURN(
-        id, database_.Integer(
-                "INSERT INTO series (metric, labels, estimated) VALUES (?, ?, ?) RETURNING id",
-                identity));
-  }
-  return StoredSeries{id, std::move(key)};
+  if (id != 0) return id;
+  RETURN_IF_ERROR(
+      database_.Run("INSERT INTO series (metric, labels, estimated) VALUES (?, ?, ?)", identity));
+  return database_.Integer("SELECT last_insert_rowid()");
 }
 
 absl::StatusOr<Timeline> SpanStore::Read(const StoredSeries& series, Millis from, Millis to) {
   const Unit unit = series.key.metric->unit;
   ASSIGN_OR_RETURN(Timeline timeline, ReadDays(series.id, from, to));
   ASSIGN_OR_RETURN(const Timeline recent, ReadRecent(series.id));
-  if (!recent.empty()) timeline = Overlay(recent, timeline, unit);
+  timeline = Underlay(std::move(timeline), recent, unit);
   Clip(timeline, from, to, unit);
   return timeline;
+}
+
+absl::Status SpanStore::ReadParts(const StoredSeries& series, Millis from, Millis to,
+                                  const OnSpans& visit) {
+  const Unit unit = series.key.metric->unit;
+  ASSIGN_OR_RETURN(Timeline recent, ReadRecent(series.id));
+  const auto give = [&](Timeline& part) {
+    Clip(part, from, to, unit);
+    return part.empty() ? absl::OkStatus() : visit(part);
+  };
+  Timeline part;
+  const auto give_day = [&](const Database::Row& row) {
+    part.clear();
+    RETURN_IF_ERROR(DecodeSpans(row.Bytes(0), part));
+    if (!part.empty() && !recent.empty() && recent.front().from < part.back().to) {
+      Timeline beneath = recent;
+      Clip(beneath, 0, part.back().to, unit);
+      Clip(recent, part.back().to, kEndOfTime, unit);
+      part = Underlay(std::move(part), beneath, unit);
+    }
+    return give(part);
+  };
+  RETURN_IF_ERROR(ForEachDay(series.id, from, to, give_day));
+  return give(recent);
+}
+
+absl::StatusOr<std::optional<double>> SpanStore::LastTotal(int64_t id) {
+  std::optional<double> total;
+  RETURN_IF_ERROR(database_.Run("SELECT last_total FROM series WHERE id = ?", {id},
+                                [&](const Database::Row& row) {
+                                  if (!row.IsNull(0)) total = row.Real(0);
+                                  return absl::OkStatus();
+                                }));
+  return total;
 }
 
 absl::StatusOr<Timeline> SpanStore::ReadRecent(int64_t id) {
@@ -84,24 +172,37 @@ absl::Status SpanStore::WriteRecent(int64_t id, const Timeline& spans) {
                        {id, Database::Blob{EncodeSpans(spans)}});
 }
 
-absl::Status SpanStore::Settle(const StoredSeries& series, Timeline recent, size_t keep) {
-  if (recent.size() <= keep) return WriteRecent(series.id, recent);
+absl::Status SpanStore::Settle(int64_t id, Unit unit, Timeline recent, size_t keep) {
+  if (recent.size() <= keep) return WriteRecent(id, recent);
   const Timeline kept(recent.end() - static_cast<ptrdiff_t>(keep), recent.end());
   recent.resize(recent.size() - keep);
-  ASSIGN_OR_RETURN(const Timeline days, ReadDays(series.id, recent.front().from, recent.back().to));
-  RETURN_IF_ERROR(ReplaceDays(series.id, days, Overlay(recent, days, series.key.metric->unit)));
-  return WriteRecent(series.id, kept);
+  RETURN_IF_ERROR(AddToDays(id, unit, recent));
+  return WriteRecent(id, kept);
+}
+
+absl::Status SpanStore::AddToDays(int64_t id, Unit unit, const Timeline& spans) {
+  ASSIGN_OR_RETURN(const Timeline days, ReadDays(id, spans.front().from, spans.back().to));
+  return ReplaceDays(id, days, Underlay(days, spans, unit));
+}
+
+absl::Status SpanStore::ForEachDay(int64_t id, Millis from, Millis to,
+                                   const Database::OnRow& visit) {
+  // The last day before `from` may end with a long span.
+  return database_.Run(
+      R"(SELECT samples FROM days WHERE series = ?1 AND day <= ?3
+           AND day >= coalesce((SELECT max(day) FROM days WHERE series = ?1 AND day < ?2), ?2) ORDER BY day)",
+      {id, from / kDayMs, to / kDayMs}, visit);
 }
 
 absl::StatusOr<Timeline> SpanStore::ReadDays(int64_t id, Millis from, Millis to) {
   Timeline timeline;
-  // Spares a month of samples being copied as the vector grows. Pages never touched cost nothing.
-  timeline.reserve(static_cast<size_t>(std::min(to - from + 2 * kDayMs, 40 * kDayMs) / kMinuteMs));
-  // The last day before `from` may end with a long span.
-  RETURN_IF_ERROR(database_.Run(
-      R"(SELECT samples FROM days WHERE series = ?1 AND day <= ?3
-           AND day >= coalesce((SELECT max(day) FROM days WHERE series = ?1 AND day < ?2), ?2) ORDER BY day)",
-      {id, from / kDayMs, to / kDayMs}, DecodingInto(timeline)));
+  RETURN_IF_ERROR(ForEachDay(id, from, to, [&](const Database::Row& row) {
+    // Spares a month of samples being copied as the vector grows.
+    if (timeline.size() > 100)
+      timeline.reserve(
+          static_cast<size_t>(std::min(to - from + 2 * kDayMs, 40 * kDayMs) / kMinuteMs));
+    return DecodeSpans(row.Bytes(0), timeline);
+  }));
   return timeline;
 }
 

@@ -151,6 +151,8 @@ class Steerer {
                      const Estimate& estimate) const {
     account_->measured = metric_.Round(measurement.value);
     account_->wanted = estimate.wanted;
+    if (const int64_t pods = situation.replicas() == 0 ? 1 : situation.carriers; pods > 0)
+      account_->load = measurement.value * static_cast<double>(pods + situation.silent);
     account_->settled = IsSettled(situation);
     account_->cannot_grow =
         estimate.wanted > situation.replicas() && !CanGrow(situation, estimate.wanted);

@@ -153,6 +153,7 @@ class Judge {
     status_.measured = account_.measured;
     status_.wanted = account_.wanted;
     status_.sent = account_.sent;
+    status_.load = account_.load;
     status_.silent = account_.silent;
     status_.with_unused_gpu = account_.with_unused_gpu;
     // A settled HPA gets the rounded measurement, which may lie just inside its tolerance.
@@ -178,6 +179,9 @@ class Judge {
             ? sum / items
             : value / static_cast<double>(per_replica ? std::max<int64_t>(1, seen.status_replicas)
                                                       : 1));
+    status_.load = metric.IsPercentage()
+                       ? sum / items * static_cast<double>(std::max<int64_t>(1, seen.ready))
+                       : sum;
     if (goal_.target <= 0) return;
     status_.wanted = next_ = Propose(goal_, seen, value, 1);
     // Only the Ready pods do the work that AverageValue divides among all.

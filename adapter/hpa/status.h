@@ -58,6 +58,8 @@ struct HpaStatus {
   std::optional<double> target{};
   std::optional<double> measured{};
   std::optional<double> sent{};
+  // What its replicas carry between them, in the metric's unit.
+  std::optional<double> load{};
 
   // Each of its HPA's questions gets a value.
   bool answered = false;

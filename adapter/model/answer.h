@@ -91,6 +91,8 @@ struct Trace {
     // Both are absent if nothing could be measured.
     std::optional<double> measured{};
     std::optional<int64_t> wanted{};
+    // The measurement times the Ready pods that it stands for. Absent if none of them is warm.
+    std::optional<double> load{};
     // Absent if the HPA gets an error.
     std::optional<Forecast> forecast{};
     std::optional<double> sent{};

@@ -376,6 +376,12 @@ const Metric& Catalogue::Nearest(std::string_view name) const {
   return *std::ranges::min(Listed(), {}, std::bind_front(EditsTo, name));
 }
 
+bool IsUserMetricName(std::string_view name) {
+  constexpr std::string_view kPrefix = "custom_";
+  return name.starts_with(kPrefix) && name.size() > kPrefix.size() && name.size() <= 63 &&
+         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
+}
+
 bool IsConfigurable(std::string_view name) {
   return name.starts_with("custom_") || IsGooglesName(name);
 }

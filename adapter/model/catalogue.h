@@ -107,6 +107,7 @@ class Catalogue {
   std::map<std::string, std::vector<std::string>, std::less<>> types_;
 };
 
+bool IsUserMetricName(std::string_view name);
 // Whether some config could have a metric of this name.
 bool IsConfigurable(std::string_view name);
 bool IsMisspellingOf(std::string_view name, const Metric& metric);

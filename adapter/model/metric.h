@@ -155,6 +155,8 @@ struct Metric {
   bool asks_pods = false;
   // It falls when the load does, so an HPA on it can scale down.
   bool follows_load = true;
+  // Each of its changes is an event, so the history never averages it.
+  bool keeps_changes = false;
 };
 
 // One entry of the config's `metrics`.

@@ -8,6 +8,7 @@
 #include <absl/time/time.h>
 
 #include "base/status.h"
+#include "model/series.h"
 
 namespace usage_adapter {
 
@@ -47,6 +48,9 @@ struct QueueValue {
   bool leaf = false;
   // An error says why there is none, as a clause: "the partition has no nodes".
   absl::StatusOr<double> value = 0.0;
+  // What it was at the polls before the adapter started, oldest first. Only a first reading has
+  // any.
+  std::vector<Point> earlier{};
 };
 
 // What one poll found for one metric.

@@ -60,6 +60,33 @@ Timeline Overlay(const Timeline& top, const Timeline& beneath, Unit unit) {
   return result;
 }
 
+Timeline Underlay(Timeline held, const Timeline& later, Unit unit) {
+  if (held.empty() || later.empty() || held.back().to <= later.front().from) {
+    held.insert(held.end(), later.begin(), later.end());
+    return held;
+  }
+  for (const Span& span : unit == Unit::kTotal ? std::span(later) : std::span<const Span>()) {
+    const auto hiding = std::ranges::upper_bound(held, span.from, {}, &Span::to);
+    if (hiding != held.end() && hiding->from <= span.from)
+      *hiding = Span::Sample(hiding->from, hiding->to, hiding->value + span.value);
+  }
+  return Overlay(held, later, unit);
+}
+
+Timeline Without(const Timeline& timeline, const Timeline& cover) {
+  Timeline rest;
+  for (const Span& span : timeline) {
+    Millis from = span.from;
+    for (auto next = std::ranges::upper_bound(cover, from, {}, &Span::to);
+         next != cover.end() && next->from < span.to; ++next) {
+      if (from < next->from) rest.push_back(Cut(span, from, next->from, Unit::kCount));
+      from = next->to;
+    }
+    if (from < span.to) rest.push_back(Cut(span, from, span.to, Unit::kCount));
+  }
+  return rest;
+}
+
 Timeline FillGaps(Timeline held, const Timeline& more, Unit unit) {
   auto next = more.begin();
   for (size_t i = 0; unit == Unit::kTotal && i < held.size(); ++i) {
@@ -89,6 +116,14 @@ Timeline RollUp(const Timeline& timeline, Unit unit) {
     }
   }
   return rolled;
+}
+
+Timeline JoinEqual(const Timeline& timeline) {
+  Timeline joined;
+  for (const Span& span : timeline) {
+    if (joined.empty() || !joined.back().Join(span)) joined.push_back(span);
+  }
+  return joined;
 }
 
 const Span* SpanAt(const Timeline& timeline, Millis time) {

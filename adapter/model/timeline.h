@@ -31,6 +31,12 @@ struct Span {
 
   Millis length() const { return to - from; }
   bool IsRolledUp() const { return *this != Sample(from, to, value); }
+  // Takes in `next`, if that touches it and is equal, and neither is rolled up.
+  bool Join(const Span& next) {
+    if (to != next.from || value != next.value || IsRolledUp() || next.IsRolledUp()) return false;
+    *this = Sample(from, next.to, value);
+    return true;
+  }
   bool operator==(const Span&) const = default;
 
   Millis from = 0;
@@ -43,6 +49,12 @@ struct Span {
 
 // In order, and not overlapping. The time between spans is unknown.
 using Timeline = std::vector<Span>;
+
+// The value of one label, or "".
+inline std::string_view LabelIn(const ItemLabels& labels, const std::string& name) {
+  const auto label = labels.find(name);
+  return label == labels.end() ? std::string_view() : label->second;
+}
 
 struct SeriesKey {
   // Grid Engine has no partitions, and an import may leave them out. A percentage is stored with
@@ -58,7 +70,7 @@ struct SeriesKey {
   ItemLabels labels{};
   bool estimated = false;
 
-  auto operator<=>(const SeriesKey&) const = default;
+  bool operator==(const SeriesKey&) const = default;
 };
 
 struct HistorySeries {
@@ -80,12 +92,22 @@ void Clip(Timeline& timeline, Millis from, Millis to, Unit unit);
 // `top`, and as much of `beneath` as shows through its gaps.
 Timeline Overlay(const Timeline& top, const Timeline& beneath, Unit unit);
 
-// The same for two records of one figure. A rise in `held` takes in all that happened in the gap
+// `held`, and as much of `later` as shows through its gaps. A rise that is hidden is added to the
+// span that hides it. Samples come to overlap when a clock is set back.
+Timeline Underlay(Timeline held, const Timeline& later, Unit unit);
+
+// What is left of `timeline` outside the spans of `cover`. It is not for totals.
+Timeline Without(const Timeline& timeline, const Timeline& cover);
+
+// Overlay() for two records of one figure. A rise in `held` takes in all that happened in the gap
 // before it, so it gives up as much as `more` books in that gap.
 Timeline FillGaps(Timeline held, const Timeline& more, Unit unit);
 
 // Joins the spans that touch and begin in the same quarter of an hour.
 Timeline RollUp(const Timeline& timeline, Unit unit);
+
+// Joins the spans that touch and are equal, which loses nothing but the times of their samples.
+Timeline JoinEqual(const Timeline& timeline);
 
 // The span that covers `time`, or null.
 const Span* SpanAt(const Timeline& timeline, Millis time);
@@ -94,7 +116,9 @@ const Span* SpanAt(const Timeline& timeline, Millis time);
 // `timeline` lies within the edges.
 template <typename Visitor>
 void ForEachPiece(const Timeline& timeline, std::span<const Millis> edges, Visitor visit) {
-  size_t i = 0;
+  if (timeline.empty()) return;
+  auto i = static_cast<size_t>(std::ranges::upper_bound(edges, timeline.front().from) -
+                               edges.begin() - 1);
   for (const Span& span : timeline) {
     for (Millis from = span.from; from < span.to;) {
       while (edges[i + 1] <= from) ++i;
@@ -109,15 +133,5 @@ void ForEachPiece(const Timeline& timeline, std::span<const Millis> edges, Visit
 // Each stands until the next, unless that spacing is a gap: longer than `max_gap`, or with none
 // given, much longer than those around it. A sample before a gap stands for the usual spacing.
 void InferEnds(Timeline& samples, std::optional<Millis> max_gap);
-
-// The newest value of one GPU, queue or share series, as the history and /metrics take it.
-struct UsageSample {
-  const Metric* metric = nullptr;
-  ItemLabels labels{};
-  // Not rounded.
-  Point point{};
-  // For a queue.
-  bool leaf = false;
-};
 
 }  // namespace usage_adapter

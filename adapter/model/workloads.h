@@ -63,6 +63,8 @@ struct Pod {
   // When it first became Ready since its containers last started, if it has.
   std::optional<Instant> first_ready{};
 
+  // How many GPUs its containers request in all.
+  uint16_t gpus = 0;
   Phase phase = Phase::kUnknown;
   // It is Running and Ready, as the HPA counts it. A terminating pod can be.
   bool ready = false;

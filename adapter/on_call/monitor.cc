@@ -27,20 +27,22 @@ void ObserveOne(const HpaStatus& status, std::vector<Observation>& observations)
 }  // namespace
 
 Monitor::Monitor(const Clock& clock, KubeApi& api, const Router& router, StatusBoard& board,
-                 std::function<Clientele()> clientele)
+                 std::function<Clientele()> clientele, OnPass on_pass)
     : clock_(clock), board_(board), events_(clock, api) {
   events_.Start();
-  thread_ = std::jthread(
-      [this, &router, &board, clientele = std::move(clientele)](const std::stop_token& stop) {
-        Announcer announcer({.report = std::bind_front(&EventWriter::Submit, &events_)});
-        std::weak_ptr<const StatusBoard::Rows> reviewed;
-        while (SleepFor(kTick, stop)) {
-          board.SetClientele(clientele());
-          const std::shared_ptr<const StatusBoard::Rows> rows = board.Refresh(router, kSparing);
-          // Only a new pass can show that a state has lasted.
-          if (std::exchange(reviewed, rows).lock() != rows) announcer.Review(*rows, clock_.Read());
-        }
-      });
+  thread_ = std::jthread([this, &router, &board, clientele = std::move(clientele),
+                          on_pass = std::move(on_pass)](const std::stop_token& stop) {
+    Announcer announcer({.report = std::bind_front(&EventWriter::Submit, &events_)});
+    std::weak_ptr<const StatusBoard::Rows> reviewed;
+    while (SleepFor(kTick, stop)) {
+      board.SetClientele(clientele());
+      const std::shared_ptr<const StatusBoard::Rows> rows = board.Refresh(router, kSparing);
+      // Only a new pass can show that a state has lasted.
+      if (std::exchange(reviewed, rows).lock() == rows) continue;
+      announcer.Review(*rows, clock_.Read());
+      if (on_pass) on_pass(*rows);
+    }
+  });
 }
 
 std::vector<Observation> Monitor::Observe(bool each_hpa) const {

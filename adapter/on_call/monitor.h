@@ -13,9 +13,12 @@ namespace usage_adapter {
 // Keeps the status board current, and has its changes announced, from construction on.
 class Monitor {
  public:
-  // It calls `clientele` before each pass, from its own thread.
+  using OnPass = std::function<void(const StatusBoard::Rows& rows)>;
+
+  // It calls `clientele` before each pass and `on_pass`, if that is given, after it, from its own
+  // thread.
   Monitor(const Clock& clock, KubeApi& api, const Router& router, StatusBoard& board,
-          std::function<Clientele()> clientele);
+          std::function<Clientele()> clientele, OnPass on_pass = {});
 
   // The figures for /metrics. Only `each_hpa` names any.
   std::vector<Observation> Observe(bool each_hpa) const;

@@ -12,7 +12,6 @@
 
 #include <absl/functional/function_ref.h>
 
-#include "model/timeline.h"
 #include "query/plan.h"
 #include "snapshots/world.h"
 
@@ -32,10 +31,6 @@ absl::StatusOr<Answer> RunQuery(const Plan& plan, World world, const Catalogue& 
 // label `pod`, and are in its order.
 absl::StatusOr<Answer> AnswerFromFetched(const Plan& plan, const World& world,
                                          const std::vector<Item>& items);
-
-// Every built-in series that a plain answer could count now, in all namespaces. A GPU that several
-// containers of a pod, or several sources, report is given once.
-std::vector<UsageSample> CurrentUsage(const World& world);
 
 // These two serve both series/ and queues/.
 

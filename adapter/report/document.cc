@@ -1,30 +1,69 @@
 #include "report/document.h"
 
 #include <array>
+#include <bit>
 #include <cmath>
 
+#include <absl/strings/ascii.h>
 #include <nlohmann/json.hpp>
-
-#include "base/csv.h"
 
 namespace usage_adapter {
 
-std::string RenderText(const Document& document) {
-  std::string text = Wrap(document.title + ", " + document.subtitle);
-  for (ReportTable table : document.tables) {
-    for (TextRow& row : table.rows) std::ranges::replace(row, std::string(), std::string("-"));
-    text +=
-        "\n" + (table.title.empty() ? "" : Wrap(table.title)) + AlignColumns(std::move(table.rows));
-  }
-  if (!document.notes.empty()) text += "\n";
-  for (const std::string& note : document.notes) text += Wrap(note);
-  return text;
+namespace {
+
+TextRow WithDashes(TextRow row) {
+  std::ranges::replace(row, std::string(), std::string("-"));
+  return row;
 }
 
-std::string RenderCsv(const std::vector<TextRow>& rows) {
-  std::string text;
-  for (const TextRow& row : rows) text += CsvLine(row);
-  return text;
+}  // namespace
+
+ReportTable::ReportTable(Layout layout) : layout_(std::move(layout)) {
+  widths_.Measure(Joined(layout_.names, layout_.figures));
+}
+
+void ReportTable::Add(const TextRow& row, double rank) {
+  if (!rows_) rows_ = Spool::Open();
+  if (!rows_->ok()) return;
+  widths_.Measure(row);
+  std::string bytes;
+  for (const std::string& cell : row) {
+    const size_t size = cell.size();
+    bytes.append(BytesOf(std::span(&size, 1))).append(cell);
+  }
+  // The bits of numbers that are not negative sort as the numbers do.
+  const std::string key = fmt::format("{:016x}", ~std::bit_cast<uint64_t>(std::abs(rank)));
+  if (const absl::Status added = (*rows_)->Add(key, bytes); !added.ok()) rows_ = added;
+}
+
+absl::Status ReportTable::ForEachRow(const std::function<void(const TextRow&)>& visit) {
+  if (!rows_) return absl::OkStatus();
+  RETURN_IF_ERROR(rows_->status());
+  return (*rows_)->ForEach([&](std::string_view /*key*/, std::string_view bytes) {
+    TextRow row;
+    while (!bytes.empty()) {
+      const auto size = TakeValue<size_t>(bytes);
+      row.emplace_back(bytes.substr(0, size));
+      bytes.remove_prefix(size);
+    }
+    visit(row);
+    return absl::OkStatus();
+  });
+}
+
+absl::Status ReportTable::WriteText(std::ostream& out) {
+  out << Wrap(layout_.title) << widths_.Line(Joined(layout_.names, layout_.figures));
+  return ForEachRow([&](const TextRow& row) { out << widths_.Line(WithDashes(row)); });
+}
+
+absl::Status WriteText(Document& document, std::ostream& out) {
+  out << Wrap(document.title + ", " + document.subtitle);
+  for (ReportTable& table : document.tables) {
+    if (!table.empty()) RETURN_IF_ERROR(table.WriteText(out << '\n'));
+  }
+  if (!document.notes.empty()) out << '\n';
+  for (const std::string& note : document.notes) out << Wrap(note);
+  return absl::OkStatus();
 }
 
 std::string Sparkline(const Values& values, double top) {
@@ -56,6 +95,19 @@ std::string NumberCell(std::optional<double> number) {
   return text;
 }
 
+std::string HoursCell(double hours) { return fmt::format("{:.1f}", hours); }
+
+TextRow Joined(TextRow before, const TextRow& middle, const TextRow& after) {
+  before.insert(before.end(), middle.begin(), middle.end());
+  before.insert(before.end(), after.begin(), after.end());
+  return before;
+}
+
+TextRow InCapitals(TextRow names) {
+  for (std::string& name : names) absl::AsciiStrToUpper(&name);
+  return names;
+}
+
 nlohmann::json NumberJson(std::optional<double> number) {
   if (!number) return nullptr;
   if (*number == std::floor(*number) && *number < 1e15) return std::llround(*number);
@@ -69,14 +121,6 @@ nlohmann::json SeriesJson(const Values& values, const std::vector<Millis>& edges
     series.push_back({{"time", period.Exact(edges[i])}, {"value", NumberJson(values[i])}});
   }
   return series;
-}
-
-nlohmann::json ReportJson(const Period& period, const std::vector<std::string>& notes) {
-  nlohmann::json report = {
-      {"timezone", period.ZoneName()}, {"notes", notes}, {"rows", nlohmann::json::array()}};
-  if (!period.is_instant) report["from"] = period.Exact(period.from);
-  report[period.is_instant ? "at" : "to"] = period.Exact(period.to);
-  return report;
 }
 
 }  // namespace usage_adapter

@@ -1,240 +1,235 @@
 #include <cmath>
-#include <map>
+#include <unordered_map>
 
-#include <nlohmann/json.hpp>
-
-#include "base/json.h"
-#include "report/document.h"
-#include "report/reports.h"
+#include "model/recorded.h"
+#include "report/gpu_sorter.h"
+#include "report/gpu_writer.h"
 #include "report/statistics.h"
 
 namespace usage_adapter {
 namespace {
 
-// Adds up GPUs as they come and go. It keeps only the changes, so its size is that of one timeline
-// however many GPUs are sampled at the same moments.
+// Adds up one row's GPUs as they come and go. It keeps only one day's changes, so its size is that
+// of one timeline however many GPUs are sampled at the same moments.
 class GpuPool {
  public:
-  void Add(const Timeline& gpu) {
-    for (const Span& span : gpu) {
-      changes_[span.from].Add(1, span);
-      changes_[span.to].Add(-1, span);
-      held_ms_ += static_cast<double>(span.length());
-      busy_ms_ += static_cast<double>(span.length()) * span.value / 100;
-    }
+  // The times that the row's figures are given for.
+  struct Grid {
+    const std::vector<Millis>& steps;
+    const std::vector<Millis>& parts;
+    const WeekGrid week;
+    bool for_page;
+  };
+
+  explicit GpuPool(const Grid& grid) : grid_(grid) {}
+
+  void Add(const GpuClaim& claim, const GpuCharge& charge) {
+    changes_[charge.from].Add(1, charge);
+    changes_[charge.to].Add(-1, charge);
+    const auto length = static_cast<double>(charge.to - charge.from);
+    const double price = claim.price * length / kHourMs;
+    row_.bill.Add({.held = charge.held * length,
+                   .busy = charge.busy * length,
+                   .cost = charge.held * price,
+                   .idle_cost = std::max(0.0, charge.held - charge.busy) * price,
+                   .is_priced = claim.price >= 0});
   }
 
-  // The mean over the GPUs that there were at each moment. Once they are rolled up, their peaks in
-  // one quarter of an hour are taken to have come together.
-  Timeline Means() const {
-    Timeline means;
+  void AddWithoutData(const Timeline& gpus) {
+    for (const Span& span : gpus)
+      row_.bill.without_data += span.value * static_cast<double>(span.length());
+  }
+
+  void EndDay() {
+    std::vector<std::pair<Millis, Level>> changes(changes_.begin(), changes_.end());
+    changes_.clear();
+    std::ranges::sort(changes, {}, &std::pair<Millis, Level>::first);
+    Timeline duty;
+    Timeline held;
+    Timeline busy;
     Level level;
     Millis since = 0;
-    for (const auto& [time, change] : changes_) {
-      const auto mean = [&](int64_t thousandths) {
-        return static_cast<double>(thousandths) / 1000 / static_cast<double>(level.gpus);
-      };
-      if (level.gpus > 0) means.push_back({since, time, mean(level.duty), mean(level.peak)});
-      level = {level.gpus + change.gpus, level.duty + change.duty, level.peak + change.peak};
+    for (const auto& [time, change] : changes) {
+      if (level.held > 0)
+        duty.push_back({since, time, level.Percent(level.busy), level.Percent(level.peak)});
+      if (level.held > 0 && grid_.for_page) {
+        held.push_back({since, time, static_cast<double>(level.held) / kUnit});
+        busy.push_back({since, time, static_cast<double>(level.busy) / kUnit});
+      }
+      level = {level.held + change.held, level.busy + change.busy, level.peak + change.peak};
       since = time;
     }
-    return means;
+    for (const Span& span : duty) {
+      // Once GPUs are rolled up, their peaks in one quarter of an hour are taken to have come
+      // together.
+      if (span.peak > row_.peak.value_or(-1))
+        std::tie(row_.peak, row_.peak_at) = std::pair(span.peak, span.from);
+    }
+    row_.covered += LengthOf(duty);
+    if (!grid_.steps.empty()) AddToMeans(duty, grid_.steps, by_step_);
+    AddToMeans(grid_.for_page ? held : duty, grid_.parts, grid_.for_page ? held_ : trend_);
+    if (!grid_.for_page) return;
+    AddToMeans(busy, grid_.parts, busy_);
+    grid_.week.AddToMeans(duty, of_week_);
   }
 
-  double held_ms() const { return held_ms_; }
-  double busy_ms() const { return busy_ms_; }
+  const GpuBill& bill() const { return row_.bill; }
+
+  GpuReportRow TakeRow(ItemLabels labels, bool may_chart) {
+    const Metric& duty_cycle = **FindMetric("gpu_duty_cycle");
+    row_.labels = std::move(labels);
+    if (row_.peak) row_.peak = duty_cycle.Round(*row_.peak);
+    row_.series = RoundAll(by_step_, duty_cycle);
+    row_.trend = RoundAll(trend_, duty_cycle);
+    if (may_chart) {
+      row_.held = RoundAll(held_, kGpusWithoutData);
+      row_.busy = RoundAll(busy_, kGpusWithoutData);
+      row_.heat_map = RoundAll(of_week_, duty_cycle);
+    }
+    return std::move(row_);
+  }
 
  private:
-  // In thousandths, so that what is added and taken away leaves nothing behind.
+  // Levels are whole numbers, so that what is added and taken away leaves nothing behind. A GPU is
+  // this many: the thousandths of a percent, times what MIG and sharing may divide it by.
+  static constexpr double kUnit = 100'000.0 * 7 * 720;
+
   struct Level {
-    void Add(int64_t count, const Span& span) {
-      gpus += count;
-      duty += count * std::llround(span.value * 1000);
-      peak += count * std::llround(span.peak * 1000);
+    void Add(int64_t count, const GpuCharge& charge) {
+      held += count * std::llround(charge.held * kUnit);
+      busy += count * std::llround(charge.busy * kUnit);
+      peak += count * std::llround(charge.peak * kUnit);
+    }
+    double Percent(int64_t part) const {
+      return 100 * static_cast<double>(part) / static_cast<double>(held);
     }
 
-    int64_t gpus = 0;
-    int64_t duty = 0;
+    int64_t held = 0;
+    int64_t busy = 0;
     int64_t peak = 0;
   };
 
-  std::map<Millis, Level> changes_;
-  double held_ms_ = 0;
-  double busy_ms_ = 0;
+  const Grid& grid_;
+  std::unordered_map<Millis, Level> changes_;
+  GpuReportRow row_;
+  std::vector<WeightedMean> by_step_;
+  std::vector<WeightedMean> trend_;
+  std::vector<WeightedMean> held_;
+  std::vector<WeightedMean> busy_;
+  std::vector<WeightedMean> of_week_;
 };
 
-struct WorkloadRow {
-  std::string namespace_name{};
-  std::string workload{};
-  // Over all its GPU-hours.
-  double mean = 0;
-  Summary summary{};
-  double gpu_hours = 0;
-  double idle_gpu_hours = 0;
-  double coverage = 0;
-  Values series{};
-  Values means{};
-  Values peaks{};
-};
-
-// A GPU that two of the workload's pods share, or that two sources report, counts once.
-absl::StatusOr<GpuPool> PoolOf(const HistoryReader& history,
-                               const std::vector<const Figure*>& figures, const Period& period) {
-  std::map<ItemLabels, Figure> devices;
-  for (const Figure* figure : figures) {
-    ItemLabels identity = figure->labels;
-    identity.erase("source");
-    // Some exporters give only an index, which is unique on its node alone.
-    if (figure->Label("gpu").starts_with("GPU-")) identity = {{"gpu", figure->Label("gpu")}};
-    Figure& device = devices.try_emplace(identity, Figure{figure->metric}).first->second;
-    device.series.insert(device.series.end(), figure->series.begin(), figure->series.end());
+absl::Status Charge(const HistoryReader& history, std::span<const GpuClaim> claims, GpuPool& pool) {
+  std::vector<Timeline> timelines;
+  for (const GpuClaim& claim : claims) {
+    // Any metric that is no total reads alike.
+    ASSIGN_OR_RETURN(timelines.emplace_back(),
+                     history.Read({claim.series, {&kGpusWithoutData}}, claim.from, claim.to));
   }
-  GpuPool pool;
-  std::vector<Timeline> unidentified;
-  for (const auto& [identity, device] : devices) {
-    ASSIGN_OR_RETURN(FigureData data, ReadFigure(history, device, period.from, period.to));
-    if (identity.contains("gpu")) {
-      pool.Add(data.timeline);
-    } else {
-      unidentified.push_back(std::move(data.timeline));
+  if (claims.front().kind == GpuClaim::Kind::kNoData) {
+    pool.AddWithoutData(timelines.front());
+  } else {
+    ChargeDevice(claims, timelines,
+                 [&](const GpuClaim& claim, const GpuCharge& charge) { pool.Add(claim, charge); });
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AddRows(const HistoryReader& history, GpuSorter& sorter, const GpuPool::Grid& grid,
+                     GpuWriter& writer) {
+  std::optional<GpuPool> pool;
+  std::string current_row;
+  Millis current_day = 0;
+  const auto end_row = [&]() -> absl::Status {
+    if (!pool) return absl::OkStatus();
+    pool->EndDay();
+    const GpuBill& bill = pool->bill();
+    if (bill.held == 0 && bill.without_data == 0) return absl::OkStatus();
+    ASSIGN_OR_RETURN(ItemLabels labels, GpuSorter::LabelsOf(current_row));
+    writer.AddRow(pool->TakeRow(std::move(labels), writer.MayChart(writer.RankOf(bill))));
+    return absl::OkStatus();
+  };
+  const GpuSorter::OnClaims add = [&](std::string_view row, Millis day,
+                                      std::span<const GpuClaim> claims) -> absl::Status {
+    if (!pool || row != current_row) {
+      RETURN_IF_ERROR(end_row());
+      pool.emplace(grid);
+      current_row = row;
+    } else if (day != current_day) {
+      pool->EndDay();
     }
-  }
-  // An import that names no GPU may be of the same ones, so it counts only where none is named.
-  const Timeline identified = pool.Means();
-  for (Timeline& timeline : unidentified) {
-    std::erase_if(timeline,
-                  [&](const Span& span) { return SpanAt(identified, span.from) != nullptr; });
-    pool.Add(timeline);
-  }
-  return pool;
+    current_day = day;
+    return Charge(history, claims, *pool);
+  };
+  RETURN_IF_ERROR(sorter.ForEach(add));
+  return end_row();
 }
 
-absl::StatusOr<std::vector<WorkloadRow>> GatherWorkloads(const HistoryReader& history,
-                                                         const ReportRequest& request,
-                                                         const std::vector<Millis>& steps,
-                                                         const std::vector<Millis>& parts) {
-  RETURN_IF_ERROR(CheckReportKeys(
-      request.selector,
-      {"source", "namespace", "deployment", "statefulset", "pod", "node", "gpu", "model"}));
-  const Metric& metric = **FindMetric("gpu_duty_cycle");
-  ASSIGN_OR_RETURN(const std::vector<Figure> figures,
-                   SelectFigures(history, {&metric}, request.selector));
-  std::map<std::pair<std::string, std::string>, std::vector<const Figure*>> workloads;
-  for (const Figure& figure : figures) {
-    workloads[{figure.Label("namespace"), figure.Label("workload")}].push_back(&figure);
-  }
-
-  const Period& period = request.period;
-  const WeekGrid week(period);
-  std::vector<WorkloadRow> rows;
-  for (const auto& [names, gpus] : workloads) {
-    ASSIGN_OR_RETURN(const GpuPool pool, PoolOf(history, gpus, period));
-    const Timeline means = pool.Means();
-    if (means.empty()) continue;
-    rows.push_back({names.first, names.second, metric.Round(100 * pool.busy_ms() / pool.held_ms()),
-                    Summarise(means, week, metric), InHours(pool.held_ms()),
-                    InHours(std::max(0.0, pool.held_ms() - pool.busy_ms())),
-                    CoverageOf(means, period),
-                    steps.empty() ? Values() : MeansOver(means, steps, metric),
-                    MeansOver(means, parts, metric), PeaksOver(means, parts, metric)});
-  }
-  if (rows.empty()) RETURN_IF_ERROR(CheckIsGap(history, figures, period.from, period.to, period));
-  return rows;
+// The labels that name a row. A workload's name needs its namespace.
+absl::StatusOr<TextRow> ColumnsOf(const Selector& selector) {
+  ASSIGN_OR_RETURN(TextRow by, GroupingOf(selector, {"namespace", "workload", "node", "model",
+                                                     std::string(kPodLabelPrefix)}));
+  if (by.empty()) by = {"workload"};
+  if (by.back() == "workload" && std::ranges::count(by, "namespace") == 0)
+    by.emplace_back("namespace");
+  std::ranges::sort(by);
+  return by;
 }
 
-std::string WorkloadsJson(const std::vector<WorkloadRow>& rows, const std::vector<Millis>& steps,
-                          const Period& period, const std::string& note) {
-  nlohmann::json report = ReportJson(period, {note});
-  for (const WorkloadRow& row : rows) {
-    report["rows"].push_back({{"namespace", row.namespace_name},
-                              {"workload", row.workload},
-                              {"mean", NumberJson(row.mean)},
-                              {"peak", NumberJson(row.summary.peak)},
-                              {"peak_at", period.Exact(row.summary.peak_at)},
-                              {"gpu_hours", NumberJson(row.gpu_hours)},
-                              {"idle_gpu_hours", NumberJson(row.idle_gpu_hours)},
-                              {"coverage", NumberJson(row.coverage)}});
-    if (period.step) report["rows"].back()["series"] = SeriesJson(row.series, steps, period);
+void AddNotes(const GpuSorter::Findings& found, const ReportRequest& request, const TextRow& by,
+              GpuWriter& writer) {
+  ReportOutput& output = writer.output();
+  output.Note(
+      "Idle GPU-hours are the hours for which a GPU was held, times the part of them that it was "
+      "not busy. Time with no data counts for nothing.");
+  if (writer.total().without_data > 0)
+    output.Note(
+        "Some running pods held GPUs that no source had samples of. Those GPU-hours are shown "
+        "apart, and are in no other figure and no cost.");
+  if (found.has_unsized_instances)
+    output.Note("The size of some MIG instances was not recorded, so each counts as one slice.");
+  for (const std::string& key : by) {
+    if (key.starts_with(kPodLabelPrefix) && !found.labels_seen.contains(key))
+      output.Note(fmt::format(
+          "No pod has {}. Only the labels that the config's history.labels lists are recorded.",
+          Excerpt(key, 100)));
   }
-  return DumpJson(report) + "\n";
-}
-
-std::vector<TextRow> WorkloadSteps(const std::vector<WorkloadRow>& rows,
-                                   const std::vector<Millis>& steps, const Period& period) {
-  std::vector<TextRow> lines = {{"namespace", "workload", "time", "value"}};
-  for (const WorkloadRow& row : rows) {
-    for (size_t i = 0; i < row.series.size(); ++i) {
-      lines.push_back(
-          {row.namespace_name, row.workload, period.Exact(steps[i]), NumberCell(row.series[i])});
-    }
+  if (request.prices.all().empty()) return;
+  if (!writer.total().is_priced) {
+    output.Note(
+        fmt::format("There is no price for {}, so the cost of their rows is unknown. Add --price "
+                    "MODEL=P, or --price P for all others.",
+                    ListSome({found.unpriced_models.begin(), found.unpriced_models.end()})));
   }
-  return lines;
-}
-
-std::vector<TextRow> WorkloadsCsv(const std::vector<WorkloadRow>& rows, const Period& period) {
-  std::vector<TextRow> lines = {{"namespace", "workload", "mean", "peak", "peak_at", "gpu_hours",
-                                 "idle_gpu_hours", "coverage"}};
-  for (const WorkloadRow& row : rows) {
-    lines.push_back({row.namespace_name, row.workload, NumberCell(row.mean),
-                     NumberCell(row.summary.peak), period.Exact(row.summary.peak_at),
-                     NumberCell(row.gpu_hours), NumberCell(row.idle_gpu_hours),
-                     NumberCell(row.coverage)});
+  for (const GpuPrices::Price& price : request.prices.all()) {
+    if (!price.model.empty() && !found.used_prices.contains(&price))
+      output.Note(fmt::format("The price for {} matches no GPU; -l by=model lists the models.",
+                              Excerpt(price.model, 100)));
   }
-  return lines;
-}
-
-Document WorkloadsDocument(const std::vector<WorkloadRow>& rows, const std::vector<Millis>& parts,
-                           const Period& period, bool for_page) {
-  ReportTable table{"Percent of the time that each workload's GPUs were busy",
-                    {{"NAMESPACE", "WORKLOAD", "MEAN", "PEAK", "PEAK AT", "GPU-HOURS",
-                      "IDLE GPU-HOURS", "DATA", "TREND"}}};
-  Document document{.title = "GPU usage", .subtitle = period.Describe()};
-  for (const WorkloadRow& row : rows) {
-    table.rows.push_back(
-        {row.namespace_name, row.workload, NumberCell(row.mean), NumberCell(row.summary.peak),
-         period.Brief(row.summary.peak_at), fmt::format("{:.1f}", row.gpu_hours),
-         fmt::format("{:.1f}", row.idle_gpu_hours), CoverageCell(row.coverage, /*has_data=*/true),
-         Sparkline(row.means, 100)});
-    document.charts.push_back({.title = row.namespace_name + " / " + row.workload,
-                               .caption = "The mean duty cycle of its GPUs.",
-                               .edges = parts,
-                               .values = row.means,
-                               .values_name = "mean",
-                               .behind = row.peaks,
-                               .behind_name = "peak",
-                               .is_percentage = true,
-                               .heat_map = row.summary.by_hour_of_week});
-  }
-  for (TextRow& cells : table.rows) cells.resize(cells.size() - (for_page ? 1 : 0));
-  document.tables = {table};
-  return document;
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> GpusReport(const HistoryReader& history, const ReportRequest& request) {
+absl::Status WriteGpusReport(const HistoryReader& history, const ReportRequest& request,
+                             std::ostream& out) {
+  RETURN_IF_ERROR(CheckReportKeys(
+      request.selector,
+      {"source", "namespace", "deployment", "statefulset", "job", "cronjob", "workload", "pod",
+       "node", "gpu", "model", std::string(kPodLabelPrefix), "by"}));
+  ASSIGN_OR_RETURN(const TextRow by, ColumnsOf(request.selector));
   const Period& period = request.period;
+  ASSIGN_OR_RETURN(const std::vector<Millis> steps, period.StepsAsked());
   const bool for_page = request.format == ReportFormat::kHtml;
-  std::vector<Millis> steps;
-  if (period.step) {
-    ASSIGN_OR_RETURN(steps, period.Steps(*period.step));
+  const std::vector<Millis> parts = period.Parts(for_page ? kChartParts : kTrendParts);
+  ASSIGN_OR_RETURN(GpuSorter sorter, GpuSorter::Sort(history, request, by));
+  GpuWriter writer(request, by, steps, parts, out);
+  RETURN_IF_ERROR(AddRows(history, sorter, {steps, parts, WeekGrid(period), for_page}, writer));
+  if (writer.added() == 0) {
+    RETURN_IF_ERROR(sorter.CheckIsGap());
+    writer.output().Note(kGapNote);
   }
-  const std::vector<Millis> parts = period.Parts(for_page ? 360 : 30);
-  ASSIGN_OR_RETURN(const std::vector<WorkloadRow> rows,
-                   GatherWorkloads(history, request, steps, parts));
-  const std::string note =
-      "Idle GPU-hours are the hours for which a GPU was held, times the part of them that it was "
-      "not busy. Time with no data counts for nothing.";
-  if (request.format == ReportFormat::kJson) return WorkloadsJson(rows, steps, period, note);
-  if (request.format == ReportFormat::kCsv) {
-    return RenderCsv(period.step ? WorkloadSteps(rows, steps, period) : WorkloadsCsv(rows, period));
-  }
-  Document document = WorkloadsDocument(rows, parts, period, for_page);
-  if (period.step) {
-    document.tables.push_back({"The mean in each step", WorkloadSteps(rows, steps, period)});
-  }
-  document.notes = {note};
-  return for_page ? RenderPage(document, period) : RenderText(document);
+  AddNotes(sorter.findings(), request, by, writer);
+  return writer.Finish();
 }
 
 }  // namespace usage_adapter

@@ -1,6 +1,8 @@
 #include <array>
 #include <cmath>
 #include <kainjow/mustache.hpp>
+#include <map>
+#include <numeric>
 
 #include "base/text.h"
 #include "report/document.h"
@@ -15,102 +17,221 @@ using List = kainjow::mustache::list;
 // Of each chart's viewBox.
 constexpr double kWidth = 1000;
 constexpr double kHeight = 100;
+// It stands for a table's rows, which may be too many to hold. Excerpt() lets no text have it.
+constexpr char kRowsGoHere = '\1';
+
+std::string Shown(const std::string& text) { return text.empty() ? "–" : Excerpt(text, 2000); }
 
 List TextList(const std::vector<std::string>& texts) {
   List list;
-  for (const std::string& text : texts) list.emplace_back(text.empty() ? "–" : Excerpt(text, 2000));
+  for (const std::string& text : texts) list.emplace_back(Shown(text));
   return list;
 }
 
+// Puts a table's cells in the order of a page.
+class PageColumns {
+ public:
+  explicit PageColumns(const ReportTable::Layout& layout)
+      : names_(layout.names.size()), order_(layout.figures.size()) {
+    std::iota(order_.begin(), order_.end(), 0);
+    std::ranges::stable_sort(
+        order_, {}, [&](size_t i) { return std::ranges::find(layout.answers, layout.figures[i]); });
+  }
+
+  TextRow Of(const TextRow& row) const {
+    TextRow cells = {NameOfRow({row.data(), names_})};
+    for (const size_t i : order_) cells.push_back(row[names_ + i]);
+    return cells;
+  }
+
+ private:
+  size_t names_;
+  std::vector<size_t> order_;
+};
+
 Fields TableFields(const ReportTable& table) {
-  List rows;
-  for (const TextRow& row : std::span(table.rows).subspan(1)) {
-    rows.emplace_back(Fields{{"cells", TextList(row)}});
-  }
-  return {
-      {"heading", Excerpt(table.title)}, {"columns", TextList(table.rows.front())}, {"rows", rows}};
+  const ReportTable::Layout& layout = table.layout();
+  return {{"heading", Excerpt(layout.title)},
+          {"columns", TextList(PageColumns(layout).Of(Joined(layout.names, layout.figures)))},
+          {"rows", std::string(1, kRowsGoHere)}};
 }
 
-// An SVG path of a bar for each value that is known.
-std::string BarsOf(const Values& values, const std::vector<Millis>& edges, double top) {
-  const auto x = [&](size_t i) {
-    return kWidth * static_cast<double>(edges[i] - edges.front()) /
-           static_cast<double>(edges.back() - edges.front());
-  };
-  const double margin = values.size() <= 100 ? 1 : 0;
-  std::string path;
-  for (size_t i = 0; i < values.size(); ++i) {
-    const std::optional<double>& value = values[i];
-    if (!value) continue;
-    path += fmt::format("M{:.1f} {}V{:.1f}H{:.1f}V{}z", x(i), kHeight, kHeight * (1 - *value / top),
-                        std::max(x(i), x(i + 1) - margin), kHeight);
-  }
-  return path;
+absl::Status WriteRows(ReportTable& table, std::ostream& out) {
+  const PageColumns columns(table.layout());
+  return table.ForEachRow([&](const TextRow& row) {
+    std::string line = "<tr>";
+    for (const std::string& cell : columns.Of(row))
+      line += "<td>" + kainjow::mustache::html_escape(Shown(cell)) + "</td>";
+    out << line << "</tr>\n";
+  });
 }
 
-List HeatRows(const Values& heat_map) {
+// The value at the top of a chart, and that of a heat map's darkest cell.
+struct Scale {
+  void Fit(const Chart& chart) {
+    const double largest = std::max({LargestOf(chart.bars.values), LargestOf(chart.behind.values),
+                                     LargestOf(chart.line.values)});
+    top = std::max(
+        top,
+        chart.is_percentage
+            ? std::ceil(std::max({largest, 100.0, 1.2 * chart.guarantee.value_or(0)}) / 20) * 20
+            : std::ceil(largest));
+    darkest = std::max({darkest, LargestOf(chart.heat_map), chart.heat_is_percentage ? 100.0 : 0});
+  }
+
+  double top = 1;
+  double darkest = 1;
+};
+
+// Draws a chart's layers as SVG paths, leaving out the values that are unknown.
+class Pen {
+ public:
+  Pen(const std::vector<Millis>& edges, double top) : edges_(edges), top_(top) {}
+
+  std::string Bars(const Values& values) const {
+    const double margin = values.size() <= 100 ? 1 : 0;
+    return Path(values, [&](size_t i, double y, std::string& path) {
+      fmt::format_to(std::back_inserter(path), "M{:.1f} {}V{:.1f}H{:.1f}V{}z", X(i), kHeight, y,
+                     std::max(X(i), X(i + 1) - margin), kHeight);
+    });
+  }
+
+  std::string Line(const Values& values) const {
+    return Path(values, [&](size_t i, double y, std::string& path) {
+      fmt::format_to(std::back_inserter(path), "{}{:.1f} {:.1f}H{:.1f}",
+                     i > 0 && values[i - 1] ? 'L' : 'M', X(i), y, X(i + 1));
+    });
+  }
+
+  std::string Marks(const Values& values) const {
+    return Path(values, [&](size_t i, double /*y*/, std::string& path) {
+      if (values[i] > 0)
+        fmt::format_to(std::back_inserter(path), "M{:.1f} 0V7H{:.1f}V0z", X(i), X(i + 1));
+    });
+  }
+
+  double Y(double value) const { return kHeight * (1 - value / top_); }
+
+ private:
+  double X(size_t i) const {
+    return kWidth * static_cast<double>(edges_[i] - edges_.front()) /
+           static_cast<double>(edges_.back() - edges_.front());
+  }
+
+  template <typename Draw>
+  std::string Path(const Values& values, Draw draw) const {
+    std::string path;
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (const std::optional<double>& value = values[i]) draw(i, Y(*value), path);
+    }
+    return path;
+  }
+
+  const std::vector<Millis>& edges_;
+  double top_;
+};
+
+List HeatRows(const Values& heat_map, double darkest) {
   constexpr std::array kDays = {"Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"};
-  const double top = std::max(LargestOf(heat_map), 1.0);
   List rows;
   for (size_t day = 0; day < heat_map.size() / 24; ++day) {
-    List hours;
+    // The template would take longer over these cells than the report does over its samples. None
+    // has a user's text.
+    std::string cells;
     for (size_t hour = 0; hour < 24; ++hour) {
       const std::optional<double>& mean = heat_map[day * 24 + hour];
-      hours.emplace_back(Fields{{"known", mean.has_value()},
-                                {"shade", fmt::format("{:.2f}", mean.value_or(0) / top)},
-                                {"tip", fmt::format("{} {:02}:00: {}", kDays.at(day), hour,
-                                                    mean ? NumberCell(mean) : "no data")}});
+      cells += fmt::format(
+          R"(<td title="{} {:02}:00: {}" {}></td>)", kDays.at(day), hour,
+          mean ? NumberCell(mean) : "no data",
+          mean ? fmt::format(R"x(style="background: rgba(var(--bar), {:.2f})")x", *mean / darkest)
+               : R"(class="gaps")");
     }
-    rows.emplace_back(Fields{{"day", kDays.at(day)}, {"hours", hours}});
+    rows.emplace_back(Fields{{"day", kDays.at(day)}, {"cells", cells}});
   }
   return rows;
 }
 
-Fields ChartFields(const Chart& chart, const Period& period) {
-  double top = std::max(LargestOf(chart.values), LargestOf(chart.behind));
-  top = chart.is_percentage
-            ? std::ceil(std::max({top, 100.0, 1.2 * chart.guarantee.value_or(0)}) / 20) * 20
-            : std::max(std::ceil(top), 1.0);
+Fields ChartFields(const Chart& chart, Scale scale, const Period& period) {
+  const Pen pen(chart.edges, scale.top);
   Values gaps;
-  for (const std::optional<double>& value : chart.values) {
-    gaps.push_back(value ? std::nullopt : std::optional(top));
+  for (size_t i = 0; i < chart.bars.values.size(); ++i) {
+    const bool is_known =
+        chart.bars.values[i] || (!chart.behind.values.empty() && chart.behind.values[i]);
+    gaps.push_back(is_known ? std::nullopt : std::optional(scale.top));
   }
+  List layers;
+  List legend;
+  const auto add = [&](const char* kind, const std::string& name, const std::string& path) {
+    if (path.empty()) return;
+    layers.emplace_back(Fields{{"kind", kind}, {"path", path}});
+    legend.emplace_back(Fields{{"kind", kind}, {"name", Excerpt(name)}});
+  };
+  add("gaps", "no data", pen.Bars(gaps));
+  add("behind", chart.behind.name, pen.Bars(chart.behind.values));
+  add("values", chart.bars.name, pen.Bars(chart.bars.values));
+  add("line", chart.line.name, pen.Line(chart.line.values));
+  const std::string marks = pen.Marks(chart.marks.values);
+  if (!marks.empty()) legend.emplace_back(Fields{{"kind", "marks"}, {"name", chart.marks.name}});
   std::vector<std::string> times;
   for (const Millis time : period.Parts(4)) times.push_back(period.Brief(time));
   return {{"heading", Excerpt(chart.title)},
           {"caption", Excerpt(chart.caption, 600)},
-          {"top", NumberCell(top) + (chart.is_percentage ? "%" : "")},
-          {"values", BarsOf(chart.values, chart.edges, top)},
-          {"values_name", chart.values_name},
-          {"behind", BarsOf(chart.behind, chart.edges, top)},
-          {"behind_name", chart.behind_name},
-          {"has_behind", !chart.behind.empty()},
-          {"gaps", BarsOf(gaps, chart.edges, top)},
-          {"has_gaps", LargestOf(gaps) > 0},
+          {"top", NumberCell(scale.top) + (chart.is_percentage ? "%" : "")},
+          {"layers", layers},
+          {"legend", legend},
+          {"marks", marks},
           {"has_guarantee", chart.guarantee.has_value()},
-          {"guarantee_y", fmt::format("{:.1f}", kHeight * (1 - chart.guarantee.value_or(0) / top))},
+          {"guarantee_y", fmt::format("{:.1f}", pen.Y(chart.guarantee.value_or(0)))},
           {"times", TextList(times)},
           {"has_heat_map", !chart.heat_map.empty()},
-          {"heat_top", NumberCell(LargestOf(chart.heat_map)) + (chart.is_percentage ? "%" : "")},
-          {"heat_rows", HeatRows(chart.heat_map)}};
+          {"heat_top", NumberCell(scale.darkest) + (chart.heat_is_percentage ? "%" : "")},
+          {"heat_rows", HeatRows(chart.heat_map, scale.darkest)}};
+}
+
+List ChartList(const std::vector<Chart>& charts, const Period& period) {
+  std::map<std::string_view, Scale> shared;
+  for (const Chart& chart : charts) shared[chart.scale].Fit(chart);
+  List list;
+  for (const Chart& chart : charts) {
+    Scale scale = chart.scale.empty() ? Scale() : shared[chart.scale];
+    scale.Fit(chart);
+    list.emplace_back(ChartFields(chart, scale, period));
+  }
+  return list;
 }
 
 }  // namespace
 
-std::string RenderPage(const Document& document, const Period& period) {
-  List tables;
-  for (const ReportTable& table : document.tables) tables.emplace_back(TableFields(table));
-  // The first table is the summary, and the rest are details.
-  const List summary(tables.begin(), tables.begin() + (tables.empty() ? 0 : 1));
-  tables.erase(tables.begin(), tables.begin() + std::ssize(summary));
-  List charts;
-  for (const Chart& chart : document.charts) charts.emplace_back(ChartFields(chart, period));
-  return kainjow::mustache::mustache(kPageTemplate)
-      .render(Fields{{"title", Excerpt(document.title)},
-                     {"subtitle", Excerpt(document.subtitle)},
-                     {"sections", List{Fields{{"tables", summary}, {"charts", charts}},
-                                       Fields{{"tables", tables}}}},
-                     {"notes", TextList(document.notes)}});
+std::string NameOfRow(std::span<const std::string> names) {
+  TextRow shown;
+  for (const std::string& name : names) {
+    if (!name.empty()) shown.push_back(name);
+  }
+  return Join(shown, " / ");
+}
+
+absl::Status WritePage(Document& document, const Period& period, std::ostream& out) {
+  std::erase_if(document.tables, std::mem_fn(&ReportTable::empty));
+  List summary;
+  List details;
+  for (const ReportTable& table : document.tables)
+    (summary.empty() ? summary : details).emplace_back(TableFields(table));
+  const std::string page =
+      kainjow::mustache::mustache(kPageTemplate)
+          .render(Fields{{"title", Excerpt(document.title)},
+                         {"subtitle", Excerpt(document.subtitle)},
+                         {"sections", List{Fields{{"tables", summary},
+                                                  {"charts", ChartList(document.charts, period)}},
+                                           Fields{{"tables", details}}}},
+                         {"notes", TextList(document.notes)}});
+  std::string_view rest = page;
+  for (ReportTable& table : document.tables) {
+    const size_t rows = rest.find(kRowsGoHere);
+    RETURN_IF_ERROR(WriteRows(table, out << rest.substr(0, rows)));
+    rest.remove_prefix(rows + 1);
+  }
+  out << rest;
+  return absl::OkStatus();
 }
 
 }  // namespace usage_adapter

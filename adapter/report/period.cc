@@ -54,6 +54,10 @@ absl::StatusOr<std::vector<Millis>> Period::Steps(absl::Duration length, bool ba
   return edges;
 }
 
+absl::StatusOr<std::vector<Millis>> Period::StepsAsked() const {
+  return step ? Steps(*step) : std::vector<Millis>();
+}
+
 std::vector<Millis> Period::Hours() const {
   std::vector<Millis> edges = {from};
   while (edges.back() < to) {
@@ -77,13 +81,21 @@ absl::CivilSecond Period::Local(Millis time) const {
 }
 
 std::string Period::Exact(Millis time) const {
+  std::string text;
+  AppendExact(time, text);
+  return text;
+}
+
+void Period::AppendExact(Millis time, std::string& text) const {
   const absl::TimeZone::CivilInfo local = zone.At(absl::FromUnixMillis(time));
   const absl::CivilSecond& clock = local.cs;
   const int minutes = std::abs(local.offset) / 60;
   // A report may hold a million times, and a general formatter would take most of its time.
-  std::string text = local.offset == 0 ? "0000-00-00T00:00:00Z" : "0000-00-00T00:00:00+00:00";
+  const size_t start = text.size();
+  text += local.offset == 0 ? "0000-00-00T00:00:00Z" : "0000-00-00T00:00:00+00:00";
   const auto put = [&](size_t last_digit, int64_t number) {
-    for (; number > 0; number /= 10) text[last_digit--] = static_cast<char>('0' + number % 10);
+    for (; number > 0; number /= 10)
+      text[start + last_digit--] = static_cast<char>('0' + number % 10);
   };
   put(3, clock.year() % 10'000);
   put(6, clock.month());
@@ -93,8 +105,7 @@ std::string Period::Exact(Millis time) const {
   put(18, clock.second());
   put(21, minutes / 60);
   put(24, minutes % 60);
-  if (local.offset < 0) text[19] = '-';
-  return text;
+  if (local.offset < 0) text[start + 19] = '-';
 }
 
 std::string Period::Brief(Millis time) const {

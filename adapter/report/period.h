@@ -26,6 +26,8 @@ struct Period {
   // The edges of steps, from `from` to `to`. They start at --from if that was given, and otherwise
   // follow the clock or, if `backwards`, end at `to`. Days are the calendar's.
   absl::StatusOr<std::vector<Millis>> Steps(absl::Duration length, bool backwards = false) const;
+  // Those of --step, or none without it.
+  absl::StatusOr<std::vector<Millis>> StepsAsked() const;
   // The edges of the clock's hours.
   std::vector<Millis> Hours() const;
   // The edges of `count` equal parts.
@@ -34,6 +36,7 @@ struct Period {
   absl::CivilSecond Local(Millis time) const;
   // RFC 3339.
   std::string Exact(Millis time) const;
+  void AppendExact(Millis time, std::string& text) const;
   // To the minute, for people.
   std::string Brief(Millis time) const;
   // Its ends and its zone.

@@ -1,136 +1,161 @@
-#include <nlohmann/json.hpp>
+#include <map>
+#include <set>
 
-#include "base/json.h"
-#include "report/document.h"
-#include "report/queue_rows.h"
+#include "report/queue_writer.h"
 #include "report/reports.h"
+#include "report/series_filter.h"
 
 namespace usage_adapter {
 namespace {
 
-std::optional<double> AsNumber(std::optional<size_t> hour) {
-  return hour ? std::optional(static_cast<double>(*hour)) : std::nullopt;
-}
-
-nlohmann::json WeekdayJson(std::optional<size_t> day) {
-  return day ? nlohmann::json(WeekdayName(day)) : nlohmann::json();
-}
-
-nlohmann::json ValuesJson(const Values& values) {
-  nlohmann::json list = nlohmann::json::array();
-  for (const std::optional<double>& value : values) list.push_back(NumberJson(value));
-  return list;
-}
-
-nlohmann::json QueueRowJson(const QueueReportRow& row, const QueueReport& report) {
-  const Period& period = report.period;
-  nlohmann::json object = {{"queue", nullptr},
-                           {"partition", nullptr},
-                           {"metric", row.figure.metric->name},
-                           {"estimated", row.estimated}};
-  object.update(row.figure.labels);
-  if (period.is_instant) {
-    object["value"] = NumberJson(row.value);
-    return object;
+absl::StatusOr<std::vector<const Metric*>> MetricsOf(const ReportRequest& request) {
+  for (const Metric* metric : request.metrics) {
+    if (metric->unit == Unit::kTotal)
+      return BadRequest("{} is in `report preemptions`", metric->name);
+    if (metric->HasSeries())
+      return BadRequest(
+          "{} is not of queues; see `report gpus`, `report hpas` and `history export`",
+          metric->name);
   }
-  const Summary& summary = row.summary;
-  object.update(
-      {{"mean", NumberJson(summary.mean)},
-       {"peak", NumberJson(summary.peak)},
-       {"peak_at", summary.peak ? nlohmann::json(period.Exact(summary.peak_at)) : nlohmann::json()},
-       {"peak_hour", NumberJson(AsNumber(summary.by_hour.busiest))},
-       {"quiet_hour", NumberJson(AsNumber(summary.by_hour.quietest))},
-       {"peak_weekday", WeekdayJson(summary.by_weekday.busiest)},
-       {"quiet_weekday", WeekdayJson(summary.by_weekday.quietest)},
-       {"by_hour", ValuesJson(summary.by_hour.means)},
-       {"by_weekday", ValuesJson(summary.by_weekday.means)},
-       {"hours_over_100", summary.mean ? NumberJson(summary.hours_over_100) : nlohmann::json()},
-       {"coverage", NumberJson(row.coverage)}});
-  if (period.step) object["series"] = SeriesJson(row.series, report.steps, period);
-  return object;
+  if (!request.metrics.empty()) return request.metrics;
+  return std::vector{*FindMetric("queue_usage_of_guarantee"), *FindMetric("queue_usage"),
+                     *FindMetric("queue_usage_of_partition")};
 }
 
-// A queue that hovers about its guarantee has thousands of these, and as a tree of values they
-// would take most of the report's time. Nothing in them needs escaping.
-void AppendExcesses(const Summary& summary, const Period& period, std::string& text) {
-  text += R"(,"over_100":[)";
-  for (const auto& [from, to, peak] : summary.over_100) {
-    text.append(text.back() == '[' ? "" : ",").append(R"({"from":")").append(period.Exact(from));
-    text.append(R"(","to":")").append(period.Exact(to));
-    text.append(R"(","peak":)").append(std::to_string(static_cast<int64_t>(peak))).append("}");
-  }
-  text += ']';
-}
-
-std::string QueuesJson(const QueueReport& report) {
-  const auto unclosed = [](const nlohmann::json& object) {
-    std::string text = DumpJson(object);
-    text.pop_back();
-    return text;
-  };
-  nlohmann::json head = ReportJson(report.period, report.notes);
-  head.erase("rows");
-  std::string text = unclosed(head) + R"(,"rows":[)";
-  for (const QueueReportRow& row : report.rows) {
-    text.append(text.back() == '[' ? "" : ",").append(unclosed(QueueRowJson(row, report)));
-    if (!report.period.is_instant) AppendExcesses(row.summary, report.period, text);
-    text += '}';
-  }
-  return std::move(text) + "]}\n";
-}
-
-std::vector<TextRow> QueueCsv(const QueueReport& report) {
-  const Period& period = report.period;
-  const std::vector<std::string> labels = report.LabelNames();
-  std::vector<TextRow> lines;
-  const auto add = [&](TextRow cells, const std::string& metric, const TextRow& figures,
-                       const std::string& estimated) {
-    cells.push_back(metric);
-    cells.insert(cells.end(), figures.begin(), figures.end());
-    cells.push_back(estimated);
-    lines.push_back(std::move(cells));
-  };
-  add(labels, "metric",
-      period.is_instant || period.step
-          ? TextRow{"time", "value"}
-          : TextRow{"mean", "peak", "peak_at", "peak_hour", "quiet_hour", "peak_weekday",
-                    "quiet_weekday", "hours_over_100", "coverage"},
-      "estimated");
-  for (const QueueReportRow& row : report.rows) {
-    TextRow names;
-    for (const std::string& label : labels) names.push_back(row.figure.Label(label));
-    const auto add_figures = [&](const TextRow& figures) {
-      add(names, std::string(row.figure.metric->name), figures, row.estimated ? "true" : "false");
-    };
-    const Summary& summary = row.summary;
-    for (size_t i = 0; i < row.series.size(); ++i) {
-      add_figures({period.Exact(report.steps[i]), NumberCell(row.series[i])});
+// The containers preempted in each queue, which several rows may ask for.
+class Preempted {
+ public:
+  static absl::StatusOr<Preempted> Find(const HistoryReader& history, const Period& period) {
+    Preempted preempted(history, period);
+    if (period.is_instant) return preempted;
+    absl::StatusOr<std::vector<Figure>> figures = SelectFigures(
+        history, std::array{*FindMetric("queue_preempted_containers")}, {}, /*leaves=*/false);
+    if (absl::IsNotFound(figures.status())) return preempted;
+    RETURN_IF_ERROR(figures.status());
+    for (Figure& figure : *figures) {
+      const Key key = {figure.Label("queue"), figure.Label("source")};
+      figure.labels.clear();
+      preempted.queues_[key].figure = std::move(figure);
     }
-    if (period.is_instant) add_figures({period.Exact(period.to), NumberCell(row.value)});
-    if (period.is_instant || period.step) continue;
-    add_figures({NumberCell(summary.mean), NumberCell(summary.peak),
-                 summary.peak ? period.Exact(summary.peak_at) : "",
-                 NumberCell(AsNumber(summary.by_hour.busiest)),
-                 NumberCell(AsNumber(summary.by_hour.quietest)),
-                 WeekdayName(summary.by_weekday.busiest), WeekdayName(summary.by_weekday.quietest),
-                 summary.mean ? NumberCell(summary.hours_over_100) : "", NumberCell(row.coverage)});
+    return preempted;
   }
-  return lines;
+
+  bool empty() const { return queues_.empty(); }
+
+  // With `parts`, the row gets those of each part too.
+  absl::Status AddTo(QueueReportRow& row, const std::vector<Millis>* parts) {
+    auto found = queues_.find({row.figure->Label("queue"), row.figure->Label("source")});
+    if (found == queues_.end()) found = queues_.find({row.figure->Label("queue"), ""});
+    if (found == queues_.end()) return absl::OkStatus();
+    Queue& queue = found->second;
+    if (!std::exchange(queue.is_read, true) || parts != nullptr) {
+      ASSIGN_OR_RETURN(const FigureData data,
+                       ReadFigure(*history_, queue.figure, period_->from, period_->to));
+      queue.total = RisesOver(data.timeline, period_->Parts(1)).front();
+      if (parts != nullptr) row.preemptions = RisesOver(data.timeline, *parts);
+    }
+    row.preempted = queue.total;
+    return absl::OkStatus();
+  }
+
+ private:
+  using Key = std::pair<std::string, std::string>;
+  struct Queue {
+    Figure figure{};
+    bool is_read = false;
+    std::optional<double> total{};
+  };
+
+  Preempted(const HistoryReader& history, const Period& period)
+      : history_(&history), period_(&period) {}
+
+  const HistoryReader* history_;
+  const Period* period_;
+  std::map<Key, Queue> queues_;
+};
+
+double RankOf(const QueueReportRow& row) {
+  return row.figure->RankOf(row.value ? row.value : row.summary.mean);
 }
+
+class QueueRows {
+ public:
+  QueueRows(const ReportRequest& request, Preempted& preempted, QueueWriter& writer)
+      : request_(request), preempted_(preempted), writer_(writer) {}
+
+  absl::Status Add(const Figure& figure, const FigureData& data) {
+    const Metric& metric = *figure.metric;
+    const Timeline& timeline = data.timeline;
+    QueueReportRow row{.figure = &figure,
+                       .estimated = data.estimated,
+                       .is_first = charted_.insert(&figure.labels).second};
+    if (request_.period.is_instant) {
+      if (!timeline.empty()) row.value = metric.Round(timeline.front().value);
+    } else {
+      row.summary = Summarise(timeline, week_, metric);
+      const bool may_chart = row.is_first && writer_.MayChart(RankOf(row));
+      if (!writer_.steps().empty()) row.series = MeansOver(timeline, writer_.steps(), metric);
+      if (may_chart || request_.format == ReportFormat::kTable)
+        row.means = MeansOver(timeline, writer_.parts(), metric);
+      if (may_chart) row.peaks = PeaksOver(timeline, writer_.parts(), metric);
+      RETURN_IF_ERROR(preempted_.AddTo(row, may_chart ? &writer_.parts() : nullptr));
+    }
+    const double rank = RankOf(row);
+    writer_.Add(std::move(row), rank);
+    return absl::OkStatus();
+  }
+
+ private:
+  struct ByLabels {
+    bool operator()(const ItemLabels* a, const ItemLabels* b) const { return *a < *b; }
+  };
+
+  const ReportRequest& request_;
+  Preempted& preempted_;
+  QueueWriter& writer_;
+  const WeekGrid week_{request_.period};
+  std::set<const ItemLabels*, ByLabels> charted_;
+};
 
 }  // namespace
 
-absl::StatusOr<std::string> QueuesReport(const HistoryReader& history,
-                                         const ReportRequest& request) {
-  ASSIGN_OR_RETURN(const QueueReport report, QueueReport::Make(history, request));
-  if (request.format == ReportFormat::kTable) {
-    return RenderText(QueueDocument(report, /*for_page=*/false));
+absl::Status WriteQueuesReport(const HistoryReader& history, const ReportRequest& request,
+                               std::ostream& out) {
+  RETURN_IF_ERROR(CheckReportKeys(
+      request.selector, {"source", "queue", "partition", "resource", "user", "project", "by"}));
+  ASSIGN_OR_RETURN(const std::vector<const Metric*> metrics, MetricsOf(request));
+  ASSIGN_OR_RETURN(const std::vector<Figure> figures,
+                   SelectFigures(history, metrics, request.selector, request.top.has_value()));
+  const Period& period = request.period;
+  ASSIGN_OR_RETURN(std::vector<Millis> steps, period.StepsAsked());
+  const Millis from = period.is_instant ? period.to : period.from;
+  const Millis to = period.is_instant ? period.to + 1 : period.to;
+  ASSIGN_OR_RETURN(const bool is_gap, IsGap(history, figures, from, to, period));
+  ASSIGN_OR_RETURN(Preempted preempted, Preempted::Find(history, period));
+
+  QueueWriter writer(request, figures, std::move(steps), !preempted.empty(), out);
+  QueueRows rows(request, preempted, writer);
+  const Metric* metric = nullptr;
+  bool has_estimates = false;
+  for (const Figure& figure : figures) {
+    if (std::exchange(metric, figure.metric) != figure.metric) writer.EndRun();
+    ASSIGN_OR_RETURN(const FigureData data, ReadFigure(history, figure, from, to));
+    has_estimates = has_estimates || data.estimated;
+    if (!data.timeline.empty() || is_gap || period.is_instant)
+      RETURN_IF_ERROR(rows.Add(figure, data));
   }
-  if (request.format == ReportFormat::kHtml) {
-    return RenderPage(QueueDocument(report, /*for_page=*/true), report.period);
+  if (is_gap) {
+    writer.output().Note(kGapNote);
+  } else if (!period.is_instant) {
+    writer.output().Note(
+        "Means are weighted by time. Time with no data is unknown, and counts for nothing.");
   }
-  if (request.format == ReportFormat::kCsv) return RenderCsv(QueueCsv(report));
-  return QueuesJson(report);
+  if (has_estimates) {
+    writer.output().Note(
+        "Estimates come from applications' totals or from Ambari's means. They flatten peaks, and "
+        "are used only where nothing was measured.");
+  }
+  return writer.Finish();
 }
 
 }  // namespace usage_adapter

@@ -6,12 +6,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/json.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "model/quantity.h"
-#include "query/plan.h"
-#include "report/document.h"
+#include "report/report_writer.h"
+#include "report/series_filter.h"
 
 namespace usage_adapter {
 namespace {
@@ -72,17 +71,43 @@ Values ColumnOf(const ShareRow& row, double Usage::* field) {
   return values;
 }
 
-std::string SharesJson(const std::vector<ShareRow>& rows, const ShareReportInput& input,
-                       const Period& period, const std::vector<std::string>& notes) {
-  nlohmann::json report = ReportJson(period, notes);
-  report.update({{"at", period.Exact(period.to)},
-                 {"half_life_seconds", NumberJson(absl::ToDoubleSeconds(input.settings.half_life))},
-                 {"jobs", input.jobs},
-                 {"skipped_lines", input.skipped_lines}});
-  for (const auto& [name, percent] : WeightsInForce(input.settings)) {
-    report["weights"][name] = percent;
+class ShareWriter final : public ReportWriter<ShareRow> {
+ public:
+  ShareWriter(const ReportRequest& request, const ShareReportInput& input, const ItemLabels& labels,
+              std::ostream& out)
+      : ReportWriter(request, "Grid Engine shares", "decayed usage", out),
+        edges_(input.edges),
+        who_(labels.contains("user") ? "USER" : "PROJECT") {
+    output().document().subtitle = fmt::format("at {}, with windows from {}",
+                                               period().Brief(period().to), period().Describe());
+    TextRow names;
+    for (const auto& [name, value] : labels) names.push_back(name);
+    output().SetCsvHeader(Joined(names, {"from", "to", "usage", "decayed_usage", "share"}));
+    output().SetJson("at", period().Exact(period().to));
+    output().SetJson("half_life_seconds",
+                     NumberJson(absl::ToDoubleSeconds(input.settings.half_life)));
+    output().SetJson("jobs", input.jobs);
+    output().SetJson("skipped_lines", input.skipped_lines);
+    nlohmann::json weights;
+    for (const auto& [name, percent] : WeightsInForce(input.settings)) weights[name] = percent;
+    output().SetJson("weights", weights);
   }
-  for (const ShareRow& row : rows) {
+
+ private:
+  // A line for each window, after one with no `from` for the time before them, so that a user's
+  // lines add up to their totals.
+  void WriteCsv(const ShareRow& row) override {
+    TextRow names;
+    for (const auto& [name, value] : row.labels) names.push_back(value);
+    for (size_t i = 0; i < edges_.size(); ++i) {
+      const Usage& window = row.account.windows[i];
+      output().CsvRow(Joined(
+          names, {i == 0 ? "" : period().Exact(edges_[i - 1]), period().Exact(edges_[i]),
+                  NumberCell(window.raw), NumberCell(window.decayed), NumberCell(row.share)}));
+    }
+  }
+
+  void WriteJson(const ShareRow& row) override {
     const std::vector<Usage>& windows = row.account.windows;
     nlohmann::json object = {
         {"raw_usage", row.account.Total().raw},
@@ -90,75 +115,61 @@ std::string SharesJson(const std::vector<ShareRow>& rows, const ShareReportInput
         {"share", NumberJson(row.share)},
         {"earlier", {{"usage", windows[0].raw}, {"decayed_usage", windows[0].decayed}}}};
     object.update(row.labels);
-    for (size_t i = 0; i < kWallclock; ++i) {
+    for (size_t i = 0; i < kWallclock; ++i)
       object[std::string(kUsageKinds.at(i))] = row.account.amounts.at(i);
-    }
     for (size_t i = 1; i < windows.size(); ++i) {
-      object["windows"].push_back({{"from", period.Exact(input.edges[i - 1])},
-                                   {"to", period.Exact(input.edges[i])},
+      object["windows"].push_back({{"from", period().Exact(edges_[i - 1])},
+                                   {"to", period().Exact(edges_[i])},
                                    {"usage", windows[i].raw},
                                    {"decayed_usage", windows[i].decayed}});
     }
-    report["rows"].push_back(std::move(object));
+    output().JsonRow(object);
   }
-  return DumpJson(report) + "\n";
-}
 
-// A line for each window, after one with no `from` for the time before them, so that a user's lines
-// add up to their totals.
-std::string SharesCsv(const std::vector<ShareRow>& rows, const std::vector<Millis>& edges,
-                      const Period& period) {
-  std::vector<TextRow> lines(1);
-  for (const auto& [name, value] : rows.front().labels) lines[0].push_back(name);
-  lines[0].insert(lines[0].end(), {"from", "to", "usage", "decayed_usage", "share"});
-  for (const ShareRow& row : rows) {
-    for (size_t i = 0; i < edges.size(); ++i) {
-      TextRow& line = lines.emplace_back();
-      for (const auto& [name, value] : row.labels) line.push_back(value);
-      line.insert(line.end(), {i == 0 ? "" : period.Exact(edges[i - 1]), period.Exact(edges[i]),
-                               NumberCell(row.account.windows[i].raw),
-                               NumberCell(row.account.windows[i].decayed), NumberCell(row.share)});
-    }
-  }
-  return RenderCsv(lines);
-}
-
-Document SharesDocument(const std::vector<ShareRow>& rows, const std::vector<Millis>& edges,
-                        const Period& period, bool for_page) {
-  const std::string who = rows.front().labels.contains("user") ? "USER" : "PROJECT";
-  ReportTable totals{"Weighted usage of all time, and each one's share of what still counts",
-                     {{who, "RAW USAGE", "DECAYED USAGE", "SHARE", "WINDOWS"}}};
-  ReportTable windows{"Windows with usage", {{who, "FROM", "TO", "USAGE", "STILL COUNTS", "PART"}}};
-  Document document{.title = "Grid Engine shares",
-                    .subtitle = fmt::format("at {}, with windows from {}", period.Brief(period.to),
-                                            period.Describe())};
-  for (const ShareRow& row : rows) {
+  void AddSummary(const ShareRow& row) override {
     const Values raw = ColumnOf(row, &Usage::raw);
-    const std::string share = row.share ? NumberCell(row.share) + "%" : "";
-    totals.rows.push_back({row.Name(), NumberCell(row.account.Total().raw),
-                           NumberCell(row.account.Total().decayed), share,
-                           raw.size() <= 60 ? Sparkline(raw) : ""});
-    for (size_t i = 0; i < edges.size(); ++i) {
+    totals_.Add(Joined({row.Name(), NumberCell(row.account.Total().raw),
+                        NumberCell(row.account.Total().decayed), ShareCell(row)},
+                       Trend(raw.size() <= 60 ? Sparkline(raw) : "")));
+  }
+
+  void AddDetails(const ShareRow& row) override {
+    // Thirty lines a user are worth scrolling through only when asked for.
+    if (!period().step && !for_page()) return;
+    for (size_t i = 0; i < edges_.size(); ++i) {
       const auto& [used, left] = row.account.windows[i];
       if (used == 0) continue;
-      windows.rows.push_back({row.Name(), i == 0 ? "earlier" : period.Brief(edges[i - 1]),
-                              period.Brief(edges[i]), NumberCell(used), NumberCell(left),
-                              fmt::format("{}%", RoundPercent(100 * left / used))});
+      windows_.Add({row.Name(), i == 0 ? "earlier" : period().Brief(edges_[i - 1]),
+                    period().Brief(edges_[i]), NumberCell(used), NumberCell(left),
+                    fmt::format("{}%", RoundPercent(100 * left / used))});
     }
-    document.charts.push_back({.title = row.Name() + (row.share ? ": " + share : ""),
-                               .caption = "Usage in each window, and what decay has left of it.",
-                               .edges = edges,
-                               .values = ColumnOf(row, &Usage::decayed),
-                               .values_name = "still counts",
-                               .behind = raw,
-                               .behind_name = "used"});
   }
-  for (TextRow& cells : totals.rows) cells.resize(cells.size() - (for_page ? 1 : 0));
-  document.tables = {totals};
-  // Thirty lines a user are worth scrolling through only when asked for.
-  if (period.step || for_page) document.tables.push_back(windows);
-  return document;
-}
+
+  void AddCharts(const ShareRow& row, std::vector<Chart>& charts) override {
+    charts.push_back({.title = row.Name() + (row.share ? ": " + ShareCell(row) : ""),
+                      .caption = "Usage in each window, and what decay has left of it.",
+                      .scale = "usage",
+                      .edges = edges_,
+                      .bars = {ColumnOf(row, &Usage::decayed), "still counts"},
+                      .behind = {ColumnOf(row, &Usage::raw), "used"}});
+  }
+
+  static std::string ShareCell(const ShareRow& row) {
+    return row.share ? NumberCell(row.share) + "%" : "";
+  }
+
+  const std::vector<Millis>& edges_;
+  const std::string who_;
+  ReportTable& totals_ =
+      output().AddTable({"Weighted usage of all time, and each one's share of what still counts",
+                         {who_},
+                         Joined({"RAW USAGE", "DECAYED USAGE", "SHARE"}, Trend("WINDOWS")),
+                         {"SHARE", "DECAYED USAGE"}});
+  ReportTable& windows_ = output().AddTable({"Windows with usage",
+                                             {who_},
+                                             {"FROM", "TO", "USAGE", "STILL COUNTS", "PART"},
+                                             {"FROM", "USAGE"}});
+};
 
 std::string DecayNote(const ShareSettings& settings) {
   const auto describe = [](absl::Duration half_life) {
@@ -175,35 +186,26 @@ std::string DecayNote(const ShareSettings& settings) {
 }  // namespace
 
 absl::Status CheckShareSelector(const Selector& selector) {
-  for (const Requirement& term : selector.requirements()) {
-    const auto is_key = [](const std::string& value) {
-      return value == "user" || value == "project";
-    };
-    if (term.key == "by" &&
-        (term.op != Operator::kIn || !std::ranges::all_of(term.values, is_key))) {
-      return BadRequest("write by=user, by=project or by in (user,project)");
-    }
-  }
+  RETURN_IF_ERROR(GroupingOf(selector, {"user", "project"}).status());
   return CheckReportKeys(selector, {"user", "project", "by"});
 }
 
-absl::StatusOr<std::string> SharesReport(const ShareReportInput& input,
-                                         const ReportRequest& request) {
-  ASSIGN_OR_RETURN(const std::vector<ShareRow> rows, ShareRows(input.accounts, request.selector));
-  std::vector<std::string> notes = ShareNotes(input.settings);
-  if (!rows.front().share) {
-    notes.emplace_back(
+absl::Status WriteSharesReport(const ShareReportInput& input, const ReportRequest& request,
+                               std::ostream& out) {
+  ASSIGN_OR_RETURN(std::vector<ShareRow> rows, ShareRows(input.accounts, request.selector));
+  ShareWriter writer(request, input, rows.front().labels, out);
+  for (std::string& note : ShareNotes(input.settings)) writer.output().Note(std::move(note));
+  if (!rows.front().share)
+    writer.output().Note(
         "No usage still counts, so there are no shares. For old files, give an earlier --at.");
+  for (const std::string& note : input.notes) writer.output().Note(note);
+  if (request.format == ReportFormat::kTable && !request.period.step)
+    writer.output().Note("--step 1d lists the usage in each window.");
+  for (ShareRow& row : rows) {
+    const double rank = row.account.Total().decayed;
+    writer.Add(std::move(row), rank);
   }
-  notes.insert(notes.end(), input.notes.begin(), input.notes.end());
-  const Period& period = request.period;
-  if (request.format == ReportFormat::kJson) return SharesJson(rows, input, period, notes);
-  if (request.format == ReportFormat::kCsv) return SharesCsv(rows, input.edges, period);
-  const bool for_page = request.format == ReportFormat::kHtml;
-  Document document = SharesDocument(rows, input.edges, period, for_page);
-  if (!for_page && !period.step) notes.emplace_back("--step 1d lists the usage in each window.");
-  document.notes = notes;
-  return for_page ? RenderPage(document, period) : RenderText(document);
+  return writer.Finish();
 }
 
 std::vector<std::pair<std::string, int>> WeightsInForce(const ShareSettings& settings) {

@@ -28,7 +28,7 @@ struct ShareReportInput {
 // To be called before the files are read, which can take a while.
 absl::Status CheckShareSelector(const Selector& selector);
 
-absl::StatusOr<std::string> SharesReport(const ShareReportInput& input,
-                                         const ReportRequest& request);
+absl::Status WriteSharesReport(const ShareReportInput& input, const ReportRequest& request,
+                               std::ostream& out);
 
 }  // namespace usage_adapter

@@ -7,29 +7,18 @@
 namespace usage_adapter {
 namespace {
 
-struct WeightedMean {
-  void Add(double value, Millis length) {
-    sum += value * static_cast<double>(length);
-    time += length;
-  }
-  void Add(const WeightedMean& other) {
-    sum += other.sum;
-    time += other.time;
-  }
-  double Exact() const { return sum / static_cast<double>(time); }
-  std::optional<double> Rounded(const Metric& metric) const {
-    return time == 0 ? std::nullopt : std::optional(metric.Round(Exact()));
-  }
+void Merge(const WeightedMean& part, WeightedMean& whole) {
+  whole.sum += part.sum;
+  whole.time += part.time;
+}
 
-  double sum = 0;
-  Millis time = 0;
-};
+std::optional<double> Rounded(const WeightedMean& mean, const Metric& metric) {
+  return mean.time == 0 ? std::nullopt : std::optional(metric.Round(mean.Exact()));
+}
 
-Values RoundAll(const std::vector<WeightedMean>& means, const Metric& metric) {
-  Values values(means.size());
-  std::ranges::transform(means, values.begin(),
-                         [&](const WeightedMean& mean) { return mean.Rounded(metric); });
-  return values;
+bool HasOnlyOne(const Rhythm& rhythm) {
+  return std::ranges::count_if(rhythm.means, [](const auto& mean) { return mean.has_value(); }) ==
+         1;
 }
 
 Rhythm RhythmOf(const std::vector<WeightedMean>& means, const Metric& metric) {
@@ -45,6 +34,8 @@ Rhythm RhythmOf(const std::vector<WeightedMean>& means, const Metric& metric) {
       rhythm.quietest = i;
     }
   }
+  if (rhythm.busiest == rhythm.quietest && !HasOnlyOne(rhythm))
+    rhythm.busiest = rhythm.quietest = std::nullopt;
   return rhythm;
 }
 
@@ -63,11 +54,24 @@ void FindExcesses(const Timeline& timeline, Summary& summary) {
 
 }  // namespace
 
-Values MeansOver(const Timeline& timeline, std::span<const Millis> edges, const Metric& metric) {
-  std::vector<WeightedMean> means(edges.size() - 1);
+void AddToMeans(const Timeline& timeline, std::span<const Millis> edges,
+                std::vector<WeightedMean>& means) {
+  means.resize(edges.size() - 1);
   ForEachPiece(timeline, edges, [&](size_t i, const Span& span, Millis length) {
     means[i].Add(span.value, length);
   });
+}
+
+Values RoundAll(const std::vector<WeightedMean>& means, const Metric& metric) {
+  Values values(means.size());
+  std::ranges::transform(means, values.begin(),
+                         [&](const WeightedMean& mean) { return Rounded(mean, metric); });
+  return values;
+}
+
+Values MeansOver(const Timeline& timeline, std::span<const Millis> edges, const Metric& metric) {
+  std::vector<WeightedMean> means;
+  AddToMeans(timeline, edges, means);
   return RoundAll(means, metric);
 }
 
@@ -82,9 +86,29 @@ Values PeaksOver(const Timeline& timeline, std::span<const Millis> edges, const 
   return peaks;
 }
 
-double CoverageOf(const Timeline& timeline, const Period& period) {
-  Millis covered = 0;
-  for (const Span& span : timeline) covered += span.length();
+Values RisesOver(const Timeline& timeline, std::span<const Millis> edges) {
+  Values rises(edges.size() - 1);
+  ForEachPiece(timeline, edges, [&](size_t i, const Span& span, Millis /*length*/) {
+    rises[i] = rises[i].value_or(0) + (span.from >= edges[i] ? span.value : 0);
+  });
+  return rises;
+}
+
+std::optional<double> SumOf(const Values& values) {
+  std::optional<double> sum;
+  for (const std::optional<double>& value : values) {
+    if (value) sum = sum.value_or(0) + *value;
+  }
+  return sum;
+}
+
+Millis LengthOf(const Timeline& timeline) {
+  Millis length = 0;
+  for (const Span& span : timeline) length += span.length();
+  return length;
+}
+
+double CoverageOf(Millis covered, const Period& period) {
   return RoundPercent(100 * static_cast<double>(covered) /
                       static_cast<double>(period.to - period.from));
 }
@@ -99,21 +123,30 @@ WeekGrid::WeekGrid(const Period& period) : edges(period.Hours()) {
   }
 }
 
-Summary Summarise(const Timeline& timeline, const WeekGrid& week, const Metric& metric) {
-  std::vector<WeightedMean> of_week(size_t{7} * 24);
-  ForEachPiece(timeline, week.edges, [&](size_t i, const Span& span, Millis length) {
-    of_week[week.hour_of_week[i]].Add(span.value, length);
+void WeekGrid::AddToMeans(const Timeline& timeline, std::vector<WeightedMean>& means) const {
+  means.resize(size_t{7} * 24);
+  ForEachPiece(timeline, edges, [&](size_t i, const Span& span, Millis length) {
+    means[hour_of_week[i]].Add(span.value, length);
   });
+}
+
+Summary Summarise(const Timeline& timeline, const WeekGrid& week, const Metric& metric) {
+  std::vector<WeightedMean> of_week;
+  week.AddToMeans(timeline, of_week);
   WeightedMean whole;
   std::vector<WeightedMean> hours(24);
   std::vector<WeightedMean> weekdays(7);
   for (size_t i = 0; i < of_week.size(); ++i) {
-    for (WeightedMean* mean : {&whole, &hours[i % 24], &weekdays[i / 24]}) mean->Add(of_week[i]);
+    for (WeightedMean* mean : {&whole, &hours[i % 24], &weekdays[i / 24]}) Merge(of_week[i], *mean);
   }
-  Summary summary{.mean = whole.Rounded(metric),
+  Summary summary{.mean = Rounded(whole, metric),
+                  .covered = whole.time,
                   .by_hour = RhythmOf(hours, metric),
                   .by_weekday = RhythmOf(weekdays, metric),
                   .by_hour_of_week = RoundAll(of_week, metric)};
+  // The only day of a figure that stands still is no busier than it is quiet.
+  if (!summary.by_hour.busiest && HasOnlyOne(summary.by_weekday))
+    summary.by_weekday.busiest = summary.by_weekday.quietest = std::nullopt;
   // Daily samples say nothing of hours. The period may have cut the first and the last.
   const auto is_long = [](const Span& span) { return span.length() >= 12 * kHourMs; };
   if (timeline.size() > 2 && std::all_of(timeline.begin() + 1, timeline.end() - 1, is_long)) {

@@ -316,4 +316,22 @@ ClusterView ClusterState::ViewOfNodes() {
   return view_;
 }
 
+std::string NamespaceView::PodEntry::WorkloadName() const {
+  const std::string& owner = pod->controller_name.str();
+  const bool is_job = pod->controller_kind == "Job";
+  if (!workloads.empty() && !is_job) return workloads.front()->ref.ToString();
+  if (owner.empty()) return "Pod/" + pod->name.str();
+  // A CronJob ends each Job's name with its scheduled time, in minutes since the epoch. That spares
+  // a watch of Jobs, and the right to it.
+  constexpr size_t kSuffix = 9;
+  const std::string_view end =
+      std::string_view(owner).substr(owner.size() - std::min(owner.size(), kSuffix));
+  // Dates such as 20270103 are below these, which run from 2019 to 2046.
+  const bool is_scheduled = is_job && owner.size() > kSuffix &&
+                            end.find_first_not_of("0123456789", 1) == std::string::npos &&
+                            end > "-26000000" && end < "-40000000";
+  if (is_scheduled) return "CronJob/" + owner.substr(0, owner.size() - kSuffix);
+  return fmt::format("{}/{}", pod->controller_kind, owner);
+}
+
 }  // namespace usage_adapter

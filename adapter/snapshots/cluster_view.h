@@ -111,6 +111,9 @@ struct Workload {
 class NamespaceView {
  public:
   struct PodEntry {
+    // As people would call it: Deployment/web, Job/train, CronJob/nightly, or else Pod/NAME.
+    std::string WorkloadName() const;
+
     std::shared_ptr<const Pod> pod;
     // Those whose selectors match it, the most specific first.
     std::vector<const Workload*> workloads{};

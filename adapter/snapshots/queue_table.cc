@@ -1,12 +1,21 @@
 #include "snapshots/queue_table.h"
 
 #include <algorithm>
+#include <set>
 
 namespace usage_adapter {
 namespace {
 
 // Far above any real figure, and below the sentinels and what would overflow the HPA's arithmetic.
 constexpr double kLargest = 1e15;
+
+std::vector<Instant> EarlierPolls(const QueueReading& reading, Moment now, Instant before) {
+  std::set<Instant> polls;
+  for (const QueueValue& value : reading.values) {
+    for (const Point& point : value.earlier) polls.insert(now.InstantOf(point.time));
+  }
+  return {polls.begin(), polls.lower_bound(before)};
+}
 
 }  // namespace
 
@@ -25,6 +34,7 @@ QueueTable QueueTable::Updated(QueueReading reading, Moment now, absl::Duration 
   const bool continues = !polls_.empty() && polls_.back() <= time;
   if (continues)
     next.polls_.assign(std::ranges::lower_bound(polls_, time - retention), polls_.end());
+  if (!continues) next.polls_ = EarlierPolls(reading, now, time);
   if (!continues || polls_.back() != time) next.polls_.push_back(time);
 
   std::ranges::stable_sort(reading.values, {}, &QueueValue::key);
@@ -45,9 +55,15 @@ QueueTable QueueTable::Updated(QueueReading reading, Moment now, absl::Duration 
       const auto expired = first == nullptr ? 0 : first - held->changes.data();
       series.changes.assign(held->changes.begin() + expired, held->changes.end());
     }
-    if (series.changes.empty() || series.changes.back().value != *value.value) {
-      series.changes.push_back({time, *value.value});
+    const auto add = [&series](const HeldPoint& point) {
+      if (series.changes.empty() || series.changes.back().value != point.value)
+        series.changes.push_back(point);
+    };
+    for (const Point& point : value.earlier) {
+      if (!continues && now.InstantOf(point.time) < time)
+        add({now.InstantOf(point.time), point.value});
     }
+    add({time, *value.value});
   }
   return next;
 }

@@ -88,7 +88,7 @@ std::string RowsText(const Trace& trace, bool counted) {
          row.left_out});
   }
   if (lines.empty()) return counted ? "Counted: nothing\n" : "";
-  return (counted ? "Counted:\n" : "Left out:\n") + AlignColumns(std::move(lines), "  ");
+  return (counted ? "Counted:\n" : "Left out:\n") + AlignColumns(lines, "  ");
 }
 
 std::string HpaText(const Trace::Hpa& hpa) {

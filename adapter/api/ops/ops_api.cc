@@ -5,7 +5,7 @@
 #include <array>
 
 #include "base/text.h"
-#include "query/query.h"
+#include "query/current_usage.h"
 
 namespace usage_adapter {
 

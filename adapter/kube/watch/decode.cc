@@ -33,9 +33,11 @@ Labels DecodeLabels(Json object) {
   return Labels(labels);
 }
 
-bool RequestsGpu(Json container) {
+int GpusOf(Json container) {
   const Json limits = container["resources"]["limits"];
-  return limits["nvidia.com/gpu"].Number() > 0 || limits["nvidia.com/gpu.shared"].Number() > 0;
+  const double count = limits["nvidia.com/gpu"].Number().value_or(0) +
+                       limits["nvidia.com/gpu.shared"].Number().value_or(0);
+  return static_cast<int>(std::clamp(count, 0.0, 1024.0));
 }
 
 std::vector<Requirement> DecodeEqualities(Json labels) {
@@ -153,8 +155,8 @@ void DecodeContainers(Json spec, Pod& pod) {
       names.push_back(container["name"].String());
       pod.serves_models = pod.serves_models || IsModelServersImage(container["image"].String());
       const bool runs_on = list == std::string_view("containers") || IsSidecar(container);
-      if (pod.gpu_container.empty() && runs_on && RequestsGpu(container))
-        pod.gpu_container = names.back();
+      if (runs_on) pod.gpus = static_cast<uint16_t>(pod.gpus + GpusOf(container));
+      if (pod.gpu_container.empty() && pod.gpus > 0) pod.gpu_container = names.back();
       for (const Json port : container["ports"].Items()) {
         if (port["protocol"].Exists() && port["protocol"].String() != "TCP") continue;
         ports.emplace_back(std::to_string(CountOr(port["containerPort"], 0)),

@@ -51,20 +51,6 @@ std::vector<SeriesRow> CandidateRows(const Sampler& sampler) {
   return rows;
 }
 
-// A pod should report if it holds a GPU, or has reported before.
-bool IsSilent(const Sampler& sampler, const NamespaceView::PodEntry& entry) {
-  const Pod& pod = *entry.pod;
-  if (!pod.IsLive() || pod.phase != Pod::Phase::kRunning) return false;
-  std::vector<SeriesRow> rows;
-  sampler.AppendRowsOfPod(pod.name, rows);
-  const bool holds_gpu = !pod.gpu_container.empty() && sampler.plan().metric->keys.Has(Field::kGpu);
-  const auto counts = [&](const SeriesRow& row) {
-    return sampler.HasSample(row, Instant::InfinitePast());
-  };
-  return (holds_gpu || !rows.empty()) && std::ranges::none_of(rows, counts) &&
-         SelectsPod(sampler.plan(), entry);
-}
-
 std::optional<ItemLabels> GroupOf(const SeriesRow& row, const std::vector<SelectorKey>& by) {
   ItemLabels labels;
   for (const SelectorKey& key : by) {
@@ -123,6 +109,19 @@ std::vector<double> ValuesToReduce(const Plan& plan, std::vector<SeriesRow> rows
 
 }  // namespace
 
+bool IsSilent(const Sampler& sampler, const NamespaceView::PodEntry& entry) {
+  const Pod& pod = *entry.pod;
+  if (!pod.IsLive() || pod.phase != Pod::Phase::kRunning) return false;
+  std::vector<SeriesRow> rows;
+  sampler.AppendRowsOfPod(pod.name, rows);
+  const bool holds_gpu = !pod.gpu_container.empty() && sampler.plan().metric->keys.Has(Field::kGpu);
+  const auto counts = [&](const SeriesRow& row) {
+    return sampler.HasSample(row, Instant::InfinitePast());
+  };
+  return (holds_gpu || !rows.empty()) && std::ranges::none_of(rows, counts) &&
+         SelectsPod(sampler.plan(), entry);
+}
+
 std::vector<std::string> SilentWorkloads(const Sampler& sampler) {
   const Plan& plan = sampler.plan();
   if (sampler.world().cluster == nullptr || !plan.metric->IsPerPod()) return {};
@@ -130,9 +129,7 @@ std::vector<std::string> SilentWorkloads(const Sampler& sampler) {
   std::set<std::string> names;
   const auto add = [&](const NamespaceView::PodEntry* entry) {
     if (entry == nullptr || !IsSilent(sampler, *entry)) return;
-    names.insert(fmt::format("{}/{}", plan.namespace_name,
-                             entry->workloads.empty() ? "Pod/" + entry->pod->name.str()
-                                                      : entry->workloads.front()->ref.ToString()));
+    names.insert(fmt::format("{}/{}", plan.namespace_name, entry->WorkloadName()));
   };
   if (const auto pods = CandidatePods(sampler)) {
     for (const std::string_view pod : *pods) add(view.FindPod(pod));

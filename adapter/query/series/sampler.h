@@ -130,6 +130,9 @@ HeldPoint SampleOfPod(const Metric& metric, std::span<const SeriesRow> rows);
 // `by`.
 absl::StatusOr<Answer> PlainAnswer(Sampler& sampler);
 
+// Whether the plan selects this running pod, which has no sample though it holds a GPU or has
+// reported before.
+bool IsSilent(const Sampler& sampler, const NamespaceView::PodEntry& entry);
 // Names the workloads, as NAMESPACE/KIND/NAME, that the plan selects and that have running pods
 // which should report but do not. An answer by workload has no item for them.
 std::vector<std::string> SilentWorkloads(const Sampler& sampler);

@@ -29,7 +29,8 @@ Poller::Poller(const Clock& clock, ConfiguredSource source, absl::Duration longe
       metrics_(metrics),
       snapshot_(Unpolled(source_)) {}
 
-void Poller::Start(std::function<PollContext()> make_context, Listener listener) {
+void Poller::Start(std::function<PollContext()> make_context, Listener listener, Amender amend) {
+  amend_ = std::move(amend);
   listener_ = std::move(listener);
   thread_ =
       std::jthread([this, make_context = std::move(make_context)](const std::stop_token& stop) {
@@ -79,6 +80,7 @@ absl::Status Poller::PollOnce(const PollContext& context) {
     result = Unavailable(
         "the adapter's clock was set during the poll, so its samples' ages are unknown");
   }
+  if (result.ok() && amend_) amend_(*result, now.wall);
   const PollResult::MakeCheckpoint checkpoint = result.ok() ? result->checkpoint : nullptr;
   SourceSnapshot next = snapshot_.Get()->Updated(std::move(result), now, longest_window_);
 

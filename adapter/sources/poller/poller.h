@@ -23,9 +23,11 @@ class Poller {
 
   // Called on the poller's thread, once a poll is published.
   using Listener = std::function<void(const PollResult::MakeCheckpoint& checkpoint)>;
+  // Called there too, before it is.
+  using Amender = std::function<void(PollResult& poll, absl::Time now)>;
 
   // Polls from now on, on a thread of its own.
-  void Start(std::function<PollContext()> make_context, Listener listener = {});
+  void Start(std::function<PollContext()> make_context, Listener listener = {}, Amender amend = {});
   // The error is that of any wanted metric that failed. Nothing that the source throws gets out.
   absl::Status PollOnce(const PollContext& context = {});
   // Only before Start().
@@ -50,6 +52,7 @@ class Poller {
   const absl::Duration longest_window_;
   OwnMetrics& metrics_;
   Listener listener_;
+  Amender amend_;
   Instant last_began_;
   int failures_ = 0;
   int quota_failures_ = 0;
