@@ -148,6 +148,7 @@ ExitCode FromHistory(const ReportFlags& flags) {
   if (!found.ok()) return Fail(ExitCode::kBadUsage, found.status());
   const absl::StatusOr<HistoryReader> history = HistoryReader::Open(found->history.path);
   if (!history.ok()) return Fail(ExitCode::kNoAnswer, history.status());
+  KeepFreedMemory();
   return Deliver(kWriteReport(*history, *request, std::cout));
 }
 

@@ -60,6 +60,11 @@ void KeepLittleFreedMemory() {
   mallopt(M_MMAP_THRESHOLD, 256 << 10);  // NOLINT(concurrency-mt-unsafe)
 }
 
+void KeepFreedMemory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);  // NOLINT(concurrency-mt-unsafe)
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);  // NOLINT(concurrency-mt-unsafe)
+}
+
 void ReturnFreedMemory() { malloc_trim(0); }
 
 }  // namespace usage_adapter

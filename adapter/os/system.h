@@ -38,5 +38,8 @@ void KeepLittleFreedMemory();
 
 // After work that used much for a moment.
 void ReturnFreedMemory();
+// For a command which takes and frees a large block again and again, and would spend a third of its
+// time on getting the pages back.
+void KeepFreedMemory();
 
 }  // namespace usage_adapter

@@ -73,6 +73,7 @@ struct Chart {
   bool is_percentage = false;
   // A line across the chart.
   std::optional<double> guarantee{};
+  std::string gaps_name = "no data";
   // 7 x 24, from Monday at midnight; may be empty.
   Values heat_map{};
   bool heat_is_percentage = is_percentage;

@@ -152,11 +152,11 @@ void GpuWriter::AddCharts(const GpuReportRow& row, std::vector<Chart>& charts) {
                     .caption = fmt::format("{} of its {} GPU-hours were idle.",
                                            HoursCell(InHours(row.bill.idle())),
                                            HoursCell(InHours(row.bill.held))),
-                    .scale = "GPUs",
                     .edges = parts_,
                     .bars = {row.busy, "busy"},
                     .behind = {row.held, "GPUs held"},
-                    .heat_map = row.heat_map,
+                    .gaps_name = "none held, or no data",
+                    .heat_map = LargestOf(row.heat_map) > 0 ? row.heat_map : Values(),
                     .heat_is_percentage = true});
 }
 

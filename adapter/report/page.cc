@@ -106,7 +106,7 @@ class Pen {
   std::string Marks(const Values& values) const {
     return Path(values, [&](size_t i, double /*y*/, std::string& path) {
       if (values[i] > 0)
-        fmt::format_to(std::back_inserter(path), "M{:.1f} 0V7H{:.1f}V0z", X(i), X(i + 1));
+        fmt::format_to(std::back_inserter(path), "M{:.1f} -1V-6H{:.1f}V-1z", X(i), X(i + 1));
     });
   }
 
@@ -166,7 +166,7 @@ Fields ChartFields(const Chart& chart, Scale scale, const Period& period) {
     layers.emplace_back(Fields{{"kind", kind}, {"path", path}});
     legend.emplace_back(Fields{{"kind", kind}, {"name", Excerpt(name)}});
   };
-  add("gaps", "no data", pen.Bars(gaps));
+  add("gaps", chart.gaps_name, pen.Bars(gaps));
   add("behind", chart.behind.name, pen.Bars(chart.behind.values));
   add("values", chart.bars.name, pen.Bars(chart.bars.values));
   add("line", chart.line.name, pen.Line(chart.line.values));

@@ -40,15 +40,19 @@ void FuzzHistory(std::string_view input) {
   if (Timeline timeline; DecodeSpans(WithChecksum(input.substr(0, 32)), timeline).ok()) {
     CheckTimeline(timeline);
   }
-  const auto samples = ReadCsvSamples(input, "input.csv", {.source = "yarn"});
+  absl::StatusOr<Input> file = Input::Open(AsFile(input));
+  absl::StatusOr<CsvImport> samples = CsvImport::Read(*file, {.source = "yarn"});
   if (!samples.ok()) return;
-  for (const HistorySeries& series : *samples) {
-    CheckTimeline(series.timeline);
-    Timeline again;
-    Require(DecodeSpans(EncodeSpans(series.timeline), again).ok() &&
-                std::ranges::equal(again, series.timeline, {}, &Span::to, &Span::to),
-            "what is imported can be stored");
-  }
+  samples
+      ->ForEachPart([](const HistorySeries& series, bool /*begins*/) {
+        CheckTimeline(series.timeline);
+        Timeline again;
+        Require(DecodeSpans(EncodeSpans(series.timeline), again).ok() &&
+                    std::ranges::equal(again, series.timeline, {}, &Span::to, &Span::to),
+                "what is imported can be stored");
+        return absl::OkStatus();
+      })
+      .IgnoreError();
 }
 
 void FuzzConfig(std::string_view input) {
