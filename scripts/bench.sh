@@ -7,7 +7,7 @@ usage() {
 Usage: scripts/bench.sh [ROW...]
 
 Installs what is missing, builds, then prints each figure beside its target. All rows take
-seven minutes or more, and everything listens on loopback. Exits with 1 if a target is missed.
+eleven minutes or more, and everything listens on loopback. Exits with 1 if a target is missed.
 
   requests            HPA requests for each CPU-second, against nginx
   answer-cost         A five-pod answer among 10,000 GPUs, against 100
@@ -19,6 +19,13 @@ seven minutes or more, and everything listens on loopback. Exits with 1 if a tar
   inference           CPU and memory to scrape 1,000 vLLM pods, against Prometheus
   hpa-states          The CPU that keeps the states of 2,000 HPAs current
   check               `check` of 2,000 HPAs on a real API server, against kubectl
+  history-memory[/PART]
+                      Peak memory at ten times the past pods or rows. PART is serve, queues,
+                      preemptions, gpus, gpu-jobs, hpas, shares, csv (import and export), or
+                      locked (what `serve` adds while another writer holds the history)
+  history-speed[/PART]
+                      PART is sqlite (import, export and `report queues`, against sqlite3) or
+                      tenfold (`report gpus` and `report hpas` at ten times the samples)
 
 SOURCE is cloud-monitoring or dcgm; for tenfold also prometheus, yarn or gridengine.
 Set USAGE_ADAPTER to measure that binary and build nothing.

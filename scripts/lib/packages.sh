@@ -27,7 +27,7 @@ packages_in() {
     kerberos) echo krb5-kdc krb5-admin-server ;;
     prometheus) echo prometheus ;;
     gridengine) echo gridengine-master gridengine-exec gridengine-client iproute2 ;;
-    bench) echo nginx jq time ;;
+    bench) echo nginx jq time sqlite3 ;;
     fuzz) echo clang-19 libclang-rt-19-dev llvm-19 ;;
     deb) echo dpkg-dev file ;;
     image) echo buildah debootstrap openssl ;;

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lab.result import Result
 from lab.usage import allow_many_files
-from rows import answers, inference, latency, memory, on_call, polls
+from rows import answers, history_memory, history_speed, inference, latency, memory, on_call, polls
 
 WATCHED_SOURCES = ["cloud-monitoring", "dcgm"]
 ROWS = {
@@ -21,6 +21,8 @@ ROWS = {
     "inference": inference.inference,
     "hpa-states": on_call.hpa_states,
     "check": on_call.check,
+    **{f"history-memory/{part}": row for part, row in history_memory.PARTS.items()},
+    **{f"history-speed/{part}": row for part, row in history_speed.PARTS.items()},
 }
 
 

@@ -11,7 +11,7 @@ class Result(NamedTuple):
 
     def line(self, name):
         verdict = "met" if self.met else "MISSED"
-        return f"{verdict:7}{name:26}{self.figure:22}{self.target:30}{self.detail}"
+        return f"{verdict:7}{name:28}{self.figure:22}{self.target:30}{self.detail}"
 
 
 def at_most(value, most, unit, detail):

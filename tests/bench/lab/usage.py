@@ -3,6 +3,7 @@
 import os
 import re
 import resource
+import statistics
 import tempfile
 import time
 from contextlib import contextmanager
@@ -46,6 +47,19 @@ def measured_run(command):
     assert result.returncode == 0, result.stderr
     mib = int(result.stderr.split()[-1]) / 1024
     return Run(_children_cpu_seconds() - before, mib, result.stdout)
+
+
+def in_turns(*actions, rounds=5):
+    """The medians of each. They take turns, so that a busy spell slows them alike."""
+    turns = [[action() for action in actions] for _ in range(rounds)]
+    return [
+        Run(
+            statistics.median(run.cpu_seconds for run in runs),
+            statistics.median(run.peak_mib for run in runs),
+            runs[0].output,
+        )
+        for runs in zip(*turns, strict=True)
+    ]
 
 
 @contextmanager

@@ -1,17 +1,15 @@
 """What one poll costs: beside jq, at ten times the size, and with exporters that hang."""
 
 import json
-import statistics
 from contextlib import ExitStack
 
 from lab import sources
 from lab.fleet import GPUS_PER_NODE, Fleet
 from lab.installation import Installation
 from lab.result import Result, at_least, at_most
-from lab.usage import Run, cpu_seconds, measured_run, new_folder, one_core, peak_mib
+from lab.usage import cpu_seconds, in_turns, measured_run, new_folder, one_core, peak_mib
 from rig.adapter import BINARY, Adapter
 
-ROUNDS = 5
 YARN_BYTES = 30_000_000
 
 # The stand-in, its largest size, and what that counts.
@@ -37,19 +35,6 @@ def one_poll(directory, source):
         return run
 
     return get
-
-
-def in_turns(*actions):
-    """The medians of each. They take turns, so that a busy spell slows them alike."""
-    rounds = [[action() for action in actions] for _ in range(ROUNDS)]
-    return [
-        Run(
-            statistics.median(run.cpu_seconds for run in runs),
-            statistics.median(run.peak_mib for run in runs),
-            runs[0].output,
-        )
-        for runs in zip(*rounds, strict=True)
-    ]
 
 
 def yarn_list(directory):
