@@ -42,6 +42,16 @@ def test_shares_are_of_decayed_usage_and_a_selector_leaves_them_alone(file):
     assert one.column("share") == {"alice": 20}
 
 
+def test_top_gives_the_most_decayed_usage_first_and_leaves_shares_alone(file):
+    old = Job("alice", cpu=800, end=NOW - 3 * WEEK)
+    write_accounting(file, old, Job("bob", cpu=300, end=NOW - 1), Job("eve", cpu=600, end=NOW - 1))
+
+    report = Report.of(file, at=NOW, half_life="7d", options=["--top", "2"])
+
+    assert list(report.column("share").items()) == [("eve", 60), ("bob", 30)]
+    assert "2 of 3" in report.notes
+
+
 def test_a_job_is_spread_over_its_run(file):
     write_accounting(file, Job(cpu=400, end=NOW - DAY // 2, seconds=4 * DAY))
 

@@ -16,8 +16,9 @@ from harness.history import (
     rows_of,
     write_csv,
 )
+from pages import charts, text_table
 
-FIRST_HOUR = period(MONDAY, HOUR)
+FIRST_HOUR, FOUR_HOURS = period(MONDAY, HOUR), period(MONDAY, 4 * HOUR)
 
 
 def test_a_mean_is_weighted_by_time_and_not_by_samples(history):
@@ -143,6 +144,72 @@ def test_selectors_pick_rows_and_never_merge_them(history, selector, values):
     rows = history.report("queues", "--at", MONDAY, "-l", selector)["rows"]
 
     assert sorted(row["value"] for row in rows) == values
+
+
+@pytest.fixture
+def tree(history):
+    """root.a is busier than its leaves, and only root.a.y was preempted."""
+    means = {"root": 95, "root.a": 90, "root.a.x": 20, "root.a.y": 70, "root.b": 330, "root.c": 0}
+    rows = []
+    for queue, mean in means.items():
+        rows += rows_of(evenly([mean] * 4, step=HOUR), queue=queue)
+        if queue != "root.c":
+            totals = [5, 5, 12, 12] if "root.a.y".startswith(queue) else [0] * 4
+            rows += rows_of(evenly(totals, step=HOUR), "queue_preempted_containers", queue=queue)
+    return history.load(write_csv(rows))
+
+
+@pytest.mark.parametrize(
+    ("kind", "flags", "queues"),
+    [
+        ("queues", ["--top", "2"], ["root.b", "root.a.y"]),
+        ("queues", ["-l", "queue=a,by=queue"], ["root.a.x", "root.a.y"]),
+        ("queues", ["-l", "queue=a,by=queue", "--top", "1"], ["root.a.y"]),
+        ("queues", ["-l", "queue!=a"], ["root.b", "root.c"]),
+        ("preemptions", ["--top", "1"], ["root.a.y"]),
+        ("preemptions", ["-l", "queue=a,by=queue"], ["root.a.x", "root.a.y"]),
+    ],
+)
+def test_top_and_by_queue_give_leaves(tree, kind, flags, queues):
+    rows = tree.report(kind, *FOUR_HOURS, *flags)["rows"]
+
+    assert [row["queue"] for row in rows] == queues
+
+
+def test_a_metrics_charts_share_one_scale(tree):
+    found = charts(tree.output("report", "queues", *FOUR_HOURS, "-o", "html"))
+
+    assert len(found) == 6
+    [(top, darkest)] = {(chart.top, chart.darkest) for chart in found}
+    assert top >= 330 and darkest.removesuffix("%") == "330"
+
+
+def test_a_queues_row_and_chart_show_its_preemptions(tree):
+    rows = tree.report("queues", *FOUR_HOURS)["rows"]
+
+    expected = {"root": 7, "root.a": 7, "root.a.x": 0, "root.a.y": 7, "root.b": 0, "root.c": None}
+    assert {row["queue"]: row["preempted_containers"] for row in rows} == expected
+    table = text_table(tree.output("report", "queues", *FOUR_HOURS))
+    assert [row["PREEMPTED"] for row in table] == ["7", "7", "0", "7", "0", "-"]
+    page = tree.output("report", "queues", *FOUR_HOURS, "-l", "queue=a,by=queue", "-o", "html")
+    marked = {
+        chart.title: [hour for hour in range(4) if chart.is_marked((hour + 0.002) / 4)]
+        for chart in charts(page)
+    }
+    assert marked == {"root.a.x": [], "root.a.y": [2]}
+
+
+@pytest.mark.parametrize("value", [0, 33.3])
+def test_where_all_hours_and_days_are_equal_none_is_the_busiest(history, value):
+    history.load(queue_csv(evenly([value] * 7 * 24, step=HOUR)))
+    week = period(MONDAY, 7 * DAY)
+
+    row = history.row("root.a", *week)
+
+    names = ["peak_hour", "quiet_hour", "peak_weekday", "quiet_weekday"]
+    assert [row[name] for name in names] == [None] * 4
+    [cells] = text_table(history.output("report", "queues", *week))
+    assert {cells[name] for name in ["BUSY HOUR", "QUIET HOUR", "BUSY DAY", "QUIET DAY"]} == {"-"}
 
 
 def test_counts_and_shares_are_reported_on_request(history):
