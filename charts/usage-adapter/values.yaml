@@ -60,6 +60,7 @@ tls:
     issuerRef: {}
 
 # A volume for the history, at /var/lib/usage-adapter. It outlives the release.
+# With a history, a billed source such as Cloud Monitoring reads every metric at every poll.
 persistence:
   enabled: false
   existingClaim: ""
