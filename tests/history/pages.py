@@ -15,8 +15,8 @@ class Chart(NamedTuple):
 
     def at(self, layer, part):
         """What a layer shows at that part of the period, from 0 to 1, or None."""
-        number = r"([\d.]+)"
-        step = rf"[ML]{number} (?:\d+V)?{number}H{number}"
+        number = r"(-?[\d.]+)"
+        step = rf"[ML]{number} (?:-?\d+V)?{number}H{number}"
         for left, y, right in re.findall(step, self.paths.get(layer, "")):
             if float(left) <= part * WIDTH < float(right):
                 return round(self.top * (1 - float(y) / HEIGHT), 1)
