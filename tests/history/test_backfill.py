@@ -101,6 +101,18 @@ def test_preemptions_that_serve_has_counted_are_not_booked_again(yarn, adapter, 
     assert [rows[queue]["containers"] for queue in ["root.b", "root.c", "root"]] == [2, 4, 6]
 
 
+def test_shows_progress_on_a_terminal_only(history):
+    other = history.sibling("other")
+
+    shown = history.on_a_terminal("history", "backfill")
+    redirected = other.run("history", "backfill", "--config", history.config)
+
+    assert "Asking the ResourceManager" in shown and "%" in shown
+    assert shown.rpartition("\r\033[K")[2].startswith("Added ")
+    assert redirected.returncode == 0 and redirected.stderr.startswith("Added ")
+    assert "\033" not in redirected.stderr
+
+
 def test_a_resource_manager_that_fails_leaves_the_history_as_it_was(yarn, history):
     before = backfill(history).export()
     (yarn.folder / "apps.json").write_text("<html>Bad gateway</html>")

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness.history import HOUR, MONDAY, period
+from harness.history import GUARANTEE, HOUR, MONDAY, period
 
 CLEAN = """\
 time,metric,value,queue
@@ -130,6 +130,69 @@ def test_a_mark_that_may_stand_for_thousands_is_refused(history, delimiter, amou
     message = history.load_refusal("\n".join(map(delimiter.join, rows)))
 
     assert names_line(message, 2) and "ambiguous" in message
+
+
+def table(delimiter, metric, *values):
+    rows = [[str(START + hour * HOUR), metric, it, "root.a"] for hour, it in enumerate(values)]
+    return "\n".join(map(delimiter.join, [LINES[0].split(","), *rows]))
+
+
+@pytest.mark.parametrize("delimiter", ["\t", ";"])
+@pytest.mark.parametrize("others", [["80%"], ["12.5%", "12,5%"]], ids=["whole", "both marks"])
+def test_a_percentage_that_may_be_over_1000_is_ambiguous_too(history, delimiter, others):
+    message = history.load_refusal(table(delimiter, GUARANTEE, "1,240%", *others))
+
+    assert names_line(message, 2) and '"1,240" is ambiguous' in message
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1,240%", "12.5%"], [1240, 12.5]),
+        (["1,240%", "12,5%"], [1.24, 12.5]),
+        (["1.240%", "12,5%"], [1240, 12.5]),
+        (["0,125", "1,240"], [0.125, 1.24]),
+        (["1,240", "2,000.5"], [1240, 2000.5]),
+        (["1.240", "1.000.000"], [1240, 1_000_000]),
+    ],
+)
+def test_other_rows_settle_what_a_mark_stands_for(history, cells, values):
+    assert history.load(table("\t", GUARANTEE, *cells)).values() == values
+
+
+@pytest.mark.parametrize("word", ["", "NaN", "nan", "NAN", "null", "NULL", "N/A", "#N/A"])
+def test_a_word_for_no_value_is_a_gap(history, word):
+    history.load(table(",", "queue_usage", "10", word, "30"))
+
+    row = history.row("root.a", *period(START, 3 * HOUR), "--step", "1h", metric="queue_usage")
+    assert [point["value"] for point in row["series"]] == [10, None, 30]
+
+
+def with_column(name, cell):
+    return "\n".join([f"{LINES[0]},{name}", *(f"{line},{cell}" for line in LINES[1:])]) + "\n"
+
+
+@pytest.mark.parametrize("name", ["instance", "job", "__name__", "comment"])
+def test_an_unknown_column_is_passed_over_with_a_note(history, clean, name):
+    notes = history.load_notes(with_column(name, "rm:8088"))
+
+    assert history.export() == clean
+    assert f"passed over: {name}" in notes
+
+
+def test_rows_that_only_an_unknown_column_tells_apart_are_refused(history):
+    other = "2025-01-13T01:00:00Z,queue_usage,5,root.a,west"
+
+    message = history.load_refusal(with_column("cluster", "east") + other)
+
+    assert names_line(message, 5) and names_line(message, 3) and "cluster" in message
+
+
+@pytest.mark.parametrize(("name", "meant"), [("sorce", "source"), ("partitions", "partition")])
+def test_a_column_that_is_nearly_a_label_is_refused(history, name, meant):
+    message = history.load_refusal(with_column(name, "east"))
+
+    assert f'"{name}"' in message and f"nearest is {meant}" in message
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,5 @@
 """What an import does to the history: all or nothing, and nothing the second time."""
 
-import os
-import pty
-import subprocess
-
 import pytest
 
 from harness.history import (
@@ -98,24 +94,68 @@ def test_rows_with_no_source_join_the_one_that_has_their_queue(history):
 def test_a_long_import_shows_progress_on_a_terminal_only(history):
     file = history.file_of(queue_csv(evenly([index % 90 for index in range(60_000)])))
 
-    shown = stderr_on_a_terminal(history.command("history", "import", file))
+    shown = history.on_a_terminal("history", "import", file)
     redirected = history.sibling("other").run("history", "import", file)
 
-    assert "%" in shown and "\r" in shown.replace("\r\n", "\n")
+    assert "%" in shown
+    assert shown.rpartition("\r\033[K")[2] == redirected.stderr  # It is wiped at the end.
     assert redirected.returncode == 0
     assert "%" not in redirected.stderr and len(redirected.stderr.splitlines()) <= 2
 
 
-def stderr_on_a_terminal(command):
-    ours, theirs = pty.openpty()
-    shown = b""
-    with subprocess.Popen(command, stderr=theirs, env={"TERM": "xterm"}) as child:
-        os.close(theirs)
-        try:
-            while chunk := os.read(ours, 4096):
-                shown += chunk
-        except OSError:  # How Linux says that the other end has closed.
-            pass
-    os.close(ours)
-    assert child.returncode == 0, shown
-    return shown.decode()
+def test_a_total_that_falls_counts_on_from_there_and_its_line_is_named(history):
+    totals = queue_csv(evenly([0, 10, 3, 5]), metric="queue_preempted_containers")
+
+    notes = history.load_notes(totals)
+
+    assert history.preemptions(*WEEK)["root.a"]["containers"] == 12
+    assert "falls 1 time, at line 4." in notes
+
+
+def test_a_total_that_only_rises_gets_no_such_note(history):
+    totals = queue_csv(evenly([0, 10, 10, 12]), metric="queue_preempted_containers")
+
+    assert "fall" not in history.load_notes(totals)
+
+
+def hours_of(*queues):
+    """An hour of each queue in turn, at 10, 20 and so on."""
+    rows = []
+    for hour, queue in enumerate(queues):
+        rows += rows_of(evenly([10 * (hour + 1)] * 60, MONDAY + hour * HOUR), queue=queue)
+    return write_csv(rows)
+
+
+def queues_and_values(history):
+    return [(sample["queue"], float(sample["value"])) for sample in history.samples()]
+
+
+def test_a_short_name_is_the_one_path_of_the_file_that_ends_in_it(history):
+    notes = history.load_notes(hours_of("etl", "root.data.etl", "root.data.betl"))
+
+    assert sorted(queues_and_values(history)) == [
+        ("root.data.betl", 30),
+        ("root.data.etl", 10),
+        ("root.data.etl", 20),
+    ]
+    assert "etl as root.data.etl" in notes
+
+
+def test_a_short_name_is_the_one_path_of_the_history_that_ends_in_it(history):
+    history.load(queue_csv(evenly([5] * 60, MONDAY - HOUR), "root.data.etl"))
+
+    history.load(hours_of("etl"))
+
+    assert queues_and_values(history) == [("root.data.etl", 5), ("root.data.etl", 10)]
+
+
+def test_a_short_name_that_two_paths_end_in_is_refused(history):
+    message = history.load_refusal(hours_of("etl", "root.data.etl", "root.ads.etl"))
+
+    assert "root.ads.etl" in message and "root.data.etl" in message
+
+
+def test_a_name_that_no_path_ends_in_stays(history):
+    history.load(hours_of("all.q", "root.a"))
+
+    assert queues_and_values(history) == [("all.q", 10), ("root.a", 20)]

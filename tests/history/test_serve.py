@@ -1,17 +1,18 @@
 """`serve` as the history's writer: recording, sharing the file, rolling up and expiring."""
 
 import time
+from collections import Counter
+from datetime import UTC, datetime
 
 import pytest
 
-from harness.history import DAY, HOUR, MINUTE, epoch, evenly, period, queue_csv
+from harness.history import DAY, HOUR, MINUTE, QUARTER, epoch, evenly, period, queue_csv
 from harness.yarn import wait_until_served
 from rig.asking import own_metric, wait_for_polls
+from rig.exporter import Exporter, dcgm_source, gpu_rows
 from rig.waiting import equals, wait_for
 
 TODAY = int(time.time()) // DAY * DAY
-# Each quarter of an hour has a mean of 60, a peak of 180 and three minutes above 100.
-QUARTER = [40] * 6 + [120, 180, 120] + [40] * 6
 
 
 def wait_until_recorded(history, peak):
@@ -71,13 +72,17 @@ def aged(yarn, new_adapter, history):
     before = history.row("root.a", *period(TODAY - 40 * DAY, DAY), "--step", "1h")
     adapter = new_adapter(yarn.config(history.path, retention="60d")).start()
     wait_until_served(adapter, 0)
-    wait_for(lambda: len(ages(history)), equals(96 + 1440))
+    wait_for(lambda: history.samples("-l", "source=hadoop"))  # It tidies before it records.
     return before
 
 
-def ages(history):
-    old = [sample for sample in history.samples() if sample["source"] == "old" and sample["value"]]
-    return [(TODAY + DAY - 1 - int(epoch(sample["time"]))) // DAY for sample in old]
+def seconds_held(history):
+    """By the age in days, and whether they are rolled up."""
+    held = Counter()
+    for sample in history.samples("-l", "source=old"):
+        age = (TODAY + DAY - 1 - int(epoch(sample["time"]))) // DAY
+        held[age, sample["peak"] != ""] += float(sample["seconds"])
+    return held
 
 
 def old_row(history, *flags):
@@ -86,7 +91,7 @@ def old_row(history, *flags):
 
 
 def test_old_samples_are_rolled_up_and_the_oldest_expire(aged, history):
-    assert sorted(ages(history)) == [30] * 1440 + [40] * 96
+    assert seconds_held(history) == {(30, False): DAY, (40, True): DAY}
     assert old_row(history, "--at", TODAY - 30 * DAY + 7 * MINUTE)["value"] == 180
     assert old_row(history, "--at", TODAY - 40 * DAY + 7 * MINUTE)["value"] == 60
 
@@ -105,6 +110,75 @@ def test_rolled_up_samples_survive_an_export(aged, history):
     copy = history.sibling("copy").load(history.export())
 
     assert old_row(copy, *day) == old_row(history, *day)
+
+
+def test_says_which_days_a_shorter_retention_deleted(yarn, new_adapter, history):
+    history.load(queue_csv(evenly([10, 20] * 150, TODAY - 300 * DAY, DAY), source="old"))
+    retention = int(time.time()) - (TODAY - 40 * DAY) - 12 * HOUR  # Far from any midnight.
+
+    adapter = new_adapter(yarn.config(history.path, retention=f"{retention}s")).start()
+
+    adapter.process.wait_for(lambda: "deleted" in adapter.process.log)
+    first, last = (datetime.fromtimestamp(TODAY - age * DAY, UTC).date() for age in [300, 41])
+    assert f"deleted 260 days of samples, {first} to {last}" in adapter.process.log
+    assert seconds_held(history).total() == 40 * DAY
+    assert epoch(history.samples("-l", "source=old")[0]["time"]) == TODAY - 40 * DAY
+
+
+def test_polls_that_find_the_same_figure_share_a_row_of_the_export(yarn, adapter, history):
+    yarn.use(a=15)
+    wait_for_polls(adapter.start(), 3)
+    yarn.use(a=30)
+    wait_for_polls(adapter, 4)
+
+    wait_for(
+        lambda: history.values("-l", "queue=root.a,metric=queue_usage,!resource"), equals([15, 30])
+    )
+
+
+def test_a_window_over_a_queue_answers_at_once_after_a_restart(yarn, adapter):
+    yarn.use(a=15)
+    adapter.start()
+    wait_for(lambda: adapter.read("queue_usage", "queue=root.a,window=4s").values, equals(["15"]))
+    wait_for_polls(adapter)
+
+    stop_gently(adapter)
+    yarn.use(a=75)
+    wait_until_served(adapter.start(), 75)
+
+    [mean] = adapter.read("queue_usage", "queue=root.a,window=4s").values
+    assert 15 < int(mean) < 75
+
+
+def test_a_window_over_gpus_answers_at_once_after_a_restart(new_adapter, history):
+    with Exporter(gpu_rows("GPU-1", 10, "web-0")) as exporter:
+        source = dcgm_source(exporter, interval="1s")
+        adapter = new_adapter({"sources": [source], "history": {"path": str(history.path)}}).start()
+        wait_for(lambda: adapter.read(selector="window=5s").values, equals(["10"]))
+        wait_for_polls(adapter)
+
+        stop_gently(adapter)
+        exporter.page = gpu_rows("GPU-1", 90, "web-0")
+        adapter.start()
+        wait_for(lambda: adapter.read().values, equals(["90"]))
+
+        [mean] = adapter.read(selector="window=5s").values
+    assert 10 < int(mean) < 90
+
+
+def stop_gently(adapter):
+    adapter.process.terminate()
+    assert adapter.process.exit_code() == 0
+
+
+@pytest.mark.parametrize("section", ["history:", "history: {}"])
+def test_a_history_with_no_settings_has_the_default_path(history, section):
+    history.config = history.file_of(f"{section}\n")
+
+    result = history.run("history", "export", "-", "--to", "2001-01-01")
+
+    # A machine that has the package installed may have the file.
+    assert result.returncode == 0 or "/var/lib/usage-adapter/history.db" in result.stderr
 
 
 def test_writes_nothing_unless_asked_to(yarn, new_adapter, history):

@@ -3,6 +3,11 @@
 import csv
 import io
 import json
+import os
+import pty
+import sqlite3
+import subprocess
+from contextlib import closing
 from datetime import datetime
 
 from rig.adapter import BINARY
@@ -12,6 +17,8 @@ from rig.processes import run
 MINUTE, HOUR, DAY = 60, 3600, 86400
 GUARANTEE = "queue_usage_of_guarantee"
 MONDAY = 1736121600  # 2025-01-06T00:00:00Z
+# Each quarter of an hour has a mean of 60, a peak of 180 and three minutes above 100.
+QUARTER = [40] * 6 + [120, 180, 120] + [40] * 6
 
 
 class History:
@@ -54,11 +61,37 @@ class History:
     def load_refusal(self, content, *flags):
         return self.refusal("history", "import", self.file_of(content), *flags)
 
-    def export(self):
-        return self.output("history", "export", "-")
+    def load_notes(self, content, *flags):
+        """Imports it, and gives what the command said."""
+        result = self.run("history", "import", self.file_of(content), *flags)
+        assert result.returncode == 0, result.stderr
+        return result.stderr
 
-    def samples(self):
-        return read_csv(self.export())
+    def export(self, *flags):
+        return self.output("history", "export", "-", *flags)
+
+    def samples(self, *flags):
+        return read_csv(self.export(*flags))
+
+    def values(self, *flags):
+        return [float(sample["value"]) for sample in self.samples(*flags)]
+
+    def on_a_terminal(self, *arguments, code=0):
+        """What the command shows there, on either of its outputs."""
+        ours, theirs = pty.openpty()
+        command = ["timeout", "90", *self.command(*arguments)]
+        environment = {"TERM": "xterm", "GCE_METADATA_HOST": dead_address()}
+        shown = b""
+        with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=environment) as child:
+            os.close(theirs)
+            try:
+                while chunk := os.read(ours, 4096):
+                    shown += chunk
+            except OSError:  # How Linux says that the other end has closed.
+                pass
+        os.close(ours)
+        assert child.returncode == code, shown
+        return shown.decode().replace("\r\n", "\n")
 
     def report(self, kind, *flags):
         return json.loads(self.output("report", kind, *flags, "-o", "json"))
@@ -73,6 +106,11 @@ class History:
 
     def preemptions(self, *flags):
         return {row["queue"]: row for row in self.report("preemptions", *flags)["rows"]}
+
+
+def sql(path, statement):
+    with closing(sqlite3.connect(path, uri=True)) as database:
+        return database.execute(statement).fetchall()
 
 
 def period(start, length):

@@ -1,7 +1,10 @@
 """A folder of ResourceManager replies, in Hadoop 2.7's form, that a test rewrites as it goes."""
 
 import json
+import time
+from urllib.parse import urlsplit
 
+from rig.loopback import Server
 from rig.waiting import equals, wait_for
 
 GB = 1024
@@ -64,6 +67,26 @@ class SavedCluster:
             "preemptedResourceVCores": tasks + masters,
         }
         self._write_applications()
+
+    def preempt(self, tasks):
+        """One application runs in root.a, and has lost that many containers so far."""
+        now = int(time.time())
+        self.list_application(1, "a", start=now - 60, end=now, running=True, tasks=tasks)
+
+    def over_http(self, state="ACTIVE"):
+        """A server of the same replies, for a `with` block."""
+
+        def respond(request):
+            name = urlsplit(request.path).path.rpartition("/")[2]
+            file = self.folder / f"{name}.json"
+            if name == "info":
+                request.reply(200, {"clusterInfo": {"haState": state, "startedOn": 1.7e12}})
+            elif file.exists() and state == "ACTIVE":
+                request.reply(200, file.read_text())
+            else:
+                request.reply(404, "")
+
+        return Server(respond)
 
     def evict(self, number):
         del self._applications[number]
