@@ -136,13 +136,15 @@ def test_a_shorter_retention_frees_a_disk_that_is_nearly_full(yarn, new_adapter,
     try:
         server.wait_for(lambda: "deleted" in server.log, timeout=15)
         assert server.wait_for(is_recorded, timeout=15)[0]["value"] == "15"
+        server.terminate()
+        assert server.exit_code() == 0
     finally:
         server.kill()
         print(server.log)
 
     assert epoch(read_csv(export("-l", "source=old"))[0]["time"]) > start + 296 * DAY
     assert export("-l", "source=old", "--from", start + 299 * DAY) == kept
-    assert shutil.disk_usage(seen).free > 65536
+    assert (seen / history.path.name).stat().st_size < history.path.stat().st_size / 2
 
 
 @pytest.mark.parametrize("left_by", ["an import", "a crash", "a crash, without its -shm"])
