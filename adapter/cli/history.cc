@@ -102,7 +102,7 @@ ExitCode ExportHistory(const HistoryFlags& flags) {
   if (!count.ok())
     return Fail(absl::IsInvalidArgument(count.status()) ? ExitCode::kBadUsage : ExitCode::kNoAnswer,
                 count.status());
-  Tell(fmt::format("Exported {} samples", *count));
+  Tell(fmt::format("Exported {} sample{}", *count, *count == 1 ? "" : "s"));
   return ExitCode::kFine;
 }
 
@@ -115,7 +115,8 @@ ExitCode BackUp(const HistoryFlags& flags) {
   const absl::Status copied =
       flags.file == "-" ? BackUpHistory(*path, std::cout) : BackUpHistory(*path, flags.file);
   if (!copied.ok()) return Fail(ExitCode::kNoAnswer, copied);
-  Tell("Backed up " + *path);
+  Tell(
+      fmt::format("Backed up {} to {}", *path, flags.file == "-" ? "standard output" : flags.file));
   return ExitCode::kFine;
 }
 
@@ -154,6 +155,7 @@ void AddHistory(CLI::App& app, Action& action) {
   };
   CLI::App& out = add("export", "Write samples as CSV", "output", ExportHistory);
   AddPeriod(out, flags.period, "all");
+  out.get_option("--to")->description("[the last sample]");
   out.add_option("-l,--selector", flags.selector, "On any label column, or on metric")
       ->type_name("SELECTOR");
   add("backup", "Copy all of it into one file, even while `serve` runs", "output", BackUp);

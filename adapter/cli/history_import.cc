@@ -22,8 +22,9 @@ void TellOf(const ImportCounts& counts, const HistoryOptions& options, bool repl
             absl::Time now) {
   const absl::Time first = absl::FromUnixMillis(counts.first);
   const absl::Time last = absl::FromUnixMillis(counts.last);
-  Tell(fmt::format("Added {} samples to {} series, from {} to {}", counts.added, counts.series,
-                   FormatRfc3339(first), FormatRfc3339(last)));
+  Tell(fmt::format("Added {} sample{} to {} series, from {} to {}", counts.added,
+                   counts.added == 1 ? "" : "s", counts.series, FormatRfc3339(first),
+                   FormatRfc3339(last)));
   if (counts.already_held > 0) Tell(fmt::format("{} were already there", counts.already_held));
   if (counts.differing > 0) {
     Tell(fmt::format("{} differ from what the history held, {}", counts.differing,

@@ -153,7 +153,7 @@ ExitCode FromHistory(const ReportFlags& flags) {
 }
 
 CLI::App& AddOneReport(CLI::App& report, const std::string& name, const std::string& description,
-                       ReportFlags& flags) {
+                       const std::string& selectors, ReportFlags& flags) {
   CLI::App& command = *report.add_subcommand(name, description);
   PeriodOptions& period = flags.period;
   if (name == "shares") {
@@ -174,9 +174,7 @@ CLI::App& AddOneReport(CLI::App& report, const std::string& name, const std::str
   command
       .add_option_function<std::string>("--top", set_top, "Only the rows that matter most, first")
       ->type_name("N");
-  command
-      .add_option("-l,--selector", flags.selector,
-                  "Such as queue=root.a, namespace=ml or by=label.team, as suits the report")
+  command.add_option("-l,--selector", flags.selector, "Such as " + selectors)
       ->type_name("SELECTOR");
   AddOutput(command, flags.output, {"table", "csv", "json", "html"});
   return command;
@@ -189,28 +187,32 @@ void AddReport(CLI::App& app, Action& action) {
   ReportFlags& flags = *held;
   CLI::App& report = *app.add_subcommand("report", "Past usage of queues, GPUs, HPAs and shares");
   report.require_subcommand(0, 1);
-  CLI::App& queues =
-      AddOneReport(report, "queues", "Means, peaks, busy hours and borrowing", flags);
+  CLI::App& queues = AddOneReport(report, "queues", "Means, peaks, busy hours and borrowing",
+                                  "queue=root.a,by=queue", flags);
   OnChosen(queues, action, held, FromHistory<WriteQueuesReport>);
   queues.add_option("--at", flags.period.at, "Give the values at one time")
       ->type_name("TIME")
       ->excludes("--last", "--from", "--to", "--step");
   queues.add_option("--metric", flags.metrics, "A queue or share metric [the three percentages]")
       ->type_name("METRIC");
-  OnChosen(AddOneReport(report, "preemptions",
-                        "Containers, memory and vCores preempted in each queue", flags),
-           action, held, FromHistory<WritePreemptionsReport>);
-  CLI::App& gpus = AddOneReport(report, "gpus",
-                                "Duty cycle, idle GPU-hours and cost, by workload or team", flags);
+  OnChosen(
+      AddOneReport(report, "preemptions", "Containers, memory and vCores preempted in each queue",
+                   "queue=root.a", flags),
+      action, held, FromHistory<WritePreemptionsReport>);
+  CLI::App& gpus =
+      AddOneReport(report, "gpus", "Duty cycle, idle GPU-hours and cost, by workload or team",
+                   "namespace=ml or by=label.team", flags);
   OnChosen(gpus, action, held, FromHistory<WriteGpusReport>);
   gpus.add_option("--price", flags.prices,
                   "Of a GPU-hour, such as 2.5 or A100=2.5; it may be repeated")
       ->type_name("[MODEL=]P");
-  OnChosen(AddOneReport(report, "hpas", "Each HPA's replicas, states and spells of trouble", flags),
+  OnChosen(AddOneReport(report, "hpas", "Each HPA's replicas, states and spells of trouble",
+                        "namespace=chat,hpa=llama", flags),
            action, held, FromHistory<WriteHpasReport>);
 
   CLI::App& shares =
-      AddOneReport(report, "shares", "Grid Engine usage, decay and shares, from accounting", flags);
+      AddOneReport(report, "shares", "Grid Engine usage, decay and shares, from accounting",
+                   "user=ann or by=project", flags);
   OnChosen(shares, action, held, FromAccounting);
   shares
       .add_option("--at", flags.period.at,

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 #include <ranges>
+#include <utility>
 
 #include "history/schema.h"
 #include "os/system.h"
@@ -77,6 +78,18 @@ absl::Status Pour(Input& input, std::ostream& out, const std::string& name) {
                      : Unavailable("cannot write {}: {}", name, SystemErrorText(errno));
 }
 
+// SQLite would fill a last page that is short with zeros.
+absl::Status CheckNotCutShort(const std::string& path) {
+  ASSIGN_OR_RETURN(Database database, OpenHistoryToRead(path));
+  ASSIGN_OR_RETURN(
+      const int64_t size,
+      database.Integer("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"));
+  std::error_code ignored;
+  return std::cmp_less(std::filesystem::file_size(path, ignored), size)
+             ? absl::DataLossError("it is damaged (its end is missing)")
+             : absl::OkStatus();
+}
+
 // A copy of the backup, whole and in this program's format.
 absl::StatusOr<Database> Stage(Input& backup, const Staged& staged, absl::Time now) {
   if (backup.size() && FileExists(backup.name() + "-wal")) {
@@ -87,7 +100,7 @@ absl::StatusOr<Database> Stage(Input& backup, const Staged& staged, absl::Time n
     RETURN_IF_ERROR(Pour(backup, file, staged.path()));
   }
   const auto open = [&]() -> absl::StatusOr<Database> {
-    RETURN_IF_ERROR(OpenHistoryToRead(staged.path()).status());
+    RETURN_IF_ERROR(CheckNotCutShort(staged.path()));
     ASSIGN_OR_RETURN(Database database, OpenHistoryToWrite(staged.path(), now));
     RETURN_IF_ERROR(PrepareToWrite(database, now));
     return database;

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <absl/strings/str_replace.h>
+
 #include "history/csv_files.h"
 
 namespace usage_adapter {
@@ -28,6 +30,15 @@ bool IsGrouped(std::string_view text, char mark) {
 
 char OtherMark(char mark) { return mark == '.' ? ',' : '.'; }
 
+void DropSpacesBetweenThousands(std::string& text) {
+  if (text.find_first_not_of("0123456789.,") == std::string::npos) return;
+  std::string spaced = absl::StrReplaceAll(text, {{"\u00A0", " "}, {"\u202F", " "}});
+  const std::string_view whole = std::string_view(spaced).substr(0, spaced.find_first_of(".,"));
+  if (!IsGrouped(whole, ' ')) return;
+  std::erase(spaced, ' ');
+  text = spaced;
+}
+
 }  // namespace
 
 absl::StatusOr<std::optional<CsvNumbers::Number>> CsvNumbers::Read(std::string_view cell,
@@ -41,6 +52,7 @@ absl::StatusOr<std::optional<CsvNumbers::Number>> CsvNumbers::Read(std::string_v
       if (text.ends_with(space)) text.resize(text.size() - space.size());
     }
   }
+  DropSpacesBetweenThousands(text);
   Number number;
   char decimal_mark = 0;
   const auto is_mark = [](char c) { return c == '.' || c == ','; };

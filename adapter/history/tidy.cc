@@ -163,7 +163,14 @@ absl::Status HistoryWriter::Tidy(absl::Duration retention, Tidied& tidied,
   }));
   tidied.delay = wall - retention - absl::FromUnixMillis(expire_before);
   // This comes first, since it may free the room that the rest needs.
-  RETURN_IF_ERROR(Expire(expire_before, tidied, stop));
+  absl::Status expired = Expire(expire_before, tidied, stop);
+  // The log's index takes 32 KiB, which a journal of the older kind can use instead. The next
+  // change goes back to the log.
+  if (absl::IsUnavailable(expired) && database_.Run("PRAGMA journal_mode = DELETE").ok()) {
+    expired = Expire(expire_before, tidied, stop);
+    prepared_ = false;
+  }
+  RETURN_IF_ERROR(expired);
   RETURN_IF_ERROR(SettleEnded(stop));
   RETURN_IF_ERROR(
       RunAll(std::bind_front(RollUpDays, std::ref(database_), roll_up_before / kDayMs), stop));

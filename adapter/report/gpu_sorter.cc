@@ -156,14 +156,13 @@ absl::Status GpuSorter::ForEachSeries(const OnSeries& visit) const {
 std::string GpuSorter::RowOf(const ItemLabels& labels, bool is_unheld) const {
   ItemLabels row;
   for (const std::string& key : by_) row[key] = LabelIn(labels, key);
-  if (is_unheld) {
-    const auto lacked = std::find_if(by_.rbegin(), by_.rend(), [&](const std::string& key) {
-      return key != "node" && key != "model";
-    });
-    if (lacked == by_.rend()) row.clear();
-    row[lacked == by_.rend() ? by_.back() : *lacked] = kNoPod;
-  }
-  return (is_unheld ? "2" : "1") + EncodeLabels(row);
+  // A GPU is of its node and its model whether or not a pod holds it.
+  const auto lacked = std::find_if(by_.rbegin(), by_.rend(), [&](const std::string& key) {
+    return is_unheld && key != "node" && key != "model";
+  });
+  if (lacked == by_.rend()) return "1" + EncodeLabels(row);
+  row[*lacked] = kNoPod;
+  return "2" + EncodeLabels(row);
 }
 
 absl::StatusOr<ItemLabels> GpuSorter::LabelsOf(std::string_view row) {

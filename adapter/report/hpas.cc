@@ -34,6 +34,8 @@ struct HpaRow {
 };
 
 HpaRow RowOf(HpaRecord record) {
+  // An import may have only its replicas.
+  if (record.metrics.empty()) record.metrics[""];
   HpaRow row{.states = record.WorstStates(),
              .spells = record.Spells(),
              .scalings = record.CountScalings()};
@@ -66,6 +68,19 @@ std::string FieldOf(std::string_view state) {
   std::string field = fmt::format("hours_{}", state);
   std::ranges::replace(field, '-', '_');
   return field;
+}
+
+// A count may have a target for all replicas together, so there only the wanted count says.
+Values NeededFor(const std::string& name, const HpaRecord::OfMetric& metric,
+                 const std::vector<Millis>& parts) {
+  Values needed = MeansOver(metric.wanted, parts, kHpaWanted);
+  if (!HpaRecord::UnitOf(name).IsPercentage()) return needed;
+  const Values loads = MeansOver(metric.load, parts, kHpaLoad);
+  const Values targets = MeansOver(metric.target, parts, kHpaTarget);
+  for (size_t i = 0; i < needed.size(); ++i) {
+    if (loads[i] && targets[i] > 0) needed[i] = loads[i].value_or(0) / targets[i].value_or(1);
+  }
+  return needed;
 }
 
 class HpaWriter final : public ReportWriter<HpaRow> {
@@ -209,7 +224,7 @@ class HpaWriter final : public ReportWriter<HpaRow> {
       return MeansOver(timeline, parts, kHpaMeasured);
     };
     Chart replicas{.title = NameOfRow(row.Names()),
-                   .caption = "Its replicas, and how many its load needed at its target.",
+                   .caption = "Its replicas, and how many it needed: its load over its target.",
                    .edges = parts,
                    .bars = {means(row.record.ready), "Ready"},
                    .behind = {means(row.record.replicas), "replicas"},
@@ -218,10 +233,11 @@ class HpaWriter final : public ReportWriter<HpaRow> {
     for (std::optional<double>& worst : replicas.marks.values)
       worst = IsTrouble(static_cast<HpaState>(worst.value_or(0))) ? 1 : 0;
     for (const auto& [name, metric] : row.record.metrics)
-      std::ranges::transform(replicas.line.values, means(metric.wanted),
+      std::ranges::transform(replicas.line.values, NeededFor(name, metric, parts),
                              replicas.line.values.begin(), std::ranges::max);
     charts.push_back(std::move(replicas));
     for (const auto& [name, metric] : row.record.metrics) {
+      if (metric.measured.empty()) continue;
       charts.push_back({.caption = name,
                         .edges = parts,
                         .bars = {means(metric.measured), "measured"},
