@@ -28,7 +28,7 @@ secrets: []
 # text or json
 logFormat: text
 
-# At most one runs with a yarn source or with persistence.
+# At most one runs with a yarn or kueue source, or with persistence.
 replicaCount: 2
 
 # The API groups that the adapter registers. A cluster has one server for each, and either group can

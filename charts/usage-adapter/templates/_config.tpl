@@ -42,12 +42,20 @@ sources:
 {{- $namespaces | uniq | toJson }}
 {{- end }}
 
+{{/* Not empty if a source reads the cluster's own Kueue. */}}
+{{- define "usage-adapter.watchesKueue" -}}
+{{- range include "usage-adapter.sources" . | fromJsonArray }}
+{{- if and (eq (toString .type) "kueue") (not .replay) }}true{{ end }}
+{{- end }}
+{{- end }}
+
 {{/* Why no more than one replica may run, or nothing. */}}
 {{- define "usage-adapter.whyOneReplica" -}}
 {{- $why := "" }}
 {{- range include "usage-adapter.sources" . | fromJsonArray }}
 {{- if eq (toString .type) "yarn" }}{{ $why = "YARN's preemption totals belong to one process" }}{{ end }}
 {{- end }}
+{{- if include "usage-adapter.watchesKueue" . }}{{ $why = "Kueue's preemption totals belong to one process" }}{{ end }}
 {{- if .Values.persistence.enabled }}{{ $why = "the history has one writer" }}{{ end }}
 {{- $why }}
 {{- end }}
@@ -84,6 +92,9 @@ figures until an HPA names them, so where there is nothing else it is hpa_status
 {{- range include "usage-adapter.sources" . | fromJsonArray }}
 {{- if has .type (list "yarn" "gridengine") }}
 {{- $requests = append $requests (dict "metric" "queue_usage" "source" .name) }}
+{{- else if eq (toString .type) "kueue" }}
+{{- /* A percentage has no value until there is quota. */}}
+{{- $requests = append $requests (dict "metric" "queue_pending_workloads" "source" .name) }}
 {{- else if eq (toString .type) "inference" }}
 {{- /* Every kind of server publishes this one. */}}
 {{- if .urls }}{{ $requests = append $requests (dict "metric" "inference_requests_waiting" "source" .name) }}{{ end }}

@@ -40,6 +40,11 @@ rules:
   - apiGroups: [keda.sh]
     resources: [scaledobjects]
     verbs: [list, watch]
+  {{- if include "usage-adapter.watchesKueue" . }}
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [clusterqueues, cohorts, localqueues, workloads]
+    verbs: [list, watch]
+  {{- end }}
   # The rest are for `usage-adapter check` and `explain` in the pod.
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
