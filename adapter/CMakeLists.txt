@@ -61,6 +61,7 @@ adapter_library(sources/cloud_monitoring USES sources_common google_monitoring)
 adapter_library(sources/dcgm USES sources_common)
 adapter_library(sources/prometheus USES sources_common)
 adapter_library(sources/inference USES sources_common hpa)
+adapter_library(sources/kueue USES sources_common kube_watch)
 adapter_library(sources/yarn USES sources_common)
 adapter_library(sources/gridengine USES sources_common PRIVATE pugixml::pugixml)
 adapter_library(passthrough USES query sources_common google_monitoring)
@@ -76,7 +77,7 @@ adapter_library(api/custom_metrics USES api_common)
 adapter_library(api/keda USES http_server router PUBLIC keda_proto)
 adapter_library(app USES api_custom_metrics api_external_metrics api_keda api_ops history
                 on_call sources_poller sources_cloud_monitoring sources_dcgm
-                sources_gridengine sources_inference sources_prometheus sources_yarn)
+                sources_gridengine sources_inference sources_kueue sources_prometheus sources_yarn)
 adapter_library(cli USES app check report PUBLIC CLI11::CLI11)
 target_compile_definitions(app PRIVATE USAGE_ADAPTER_VERSION="${PROJECT_VERSION}")
 

@@ -9,6 +9,7 @@
 #include "sources/dcgm/dcgm_source.h"
 #include "sources/gridengine/grid_engine_source.h"
 #include "sources/inference/inference_source.h"
+#include "sources/kueue/kueue_source.h"
 #include "sources/prometheus/prometheus_source.h"
 #include "sources/yarn/yarn_source.h"
 
@@ -16,8 +17,8 @@ namespace usage_adapter {
 namespace {
 
 std::vector<const SourceType*> SourceTypes() {
-  return {&CloudMonitoringType(), &DcgmType(), &PrometheusType(),
-          &InferenceType(),       &YarnType(), &GridEngineType()};
+  return {&CloudMonitoringType(), &DcgmType(), &PrometheusType(), &InferenceType(),
+          &KueueType(),           &YarnType(), &GridEngineType()};
 }
 
 ConfiguredSource ReadSource(ConfigSection& section, const SourceLimits& limits,

@@ -104,7 +104,7 @@ std::string RenameKeys(Manifest& metric, const Subject& subject, const std::stri
   };
   const std::vector<std::string> keys = Split(
       "source by reduce window deployment statefulset container pod node instance_id gpu model "
-      "queue partition resource user project",
+      "queue cohort partition resource user project",
       ' ');
   std::vector<std::string> renamed;
   Manifest& labels = metric["selector"]["matchLabels"];

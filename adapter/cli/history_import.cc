@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 #include "cli/progress.h"
 #include "history/csv_files.h"
+#include "history/estimated_totals.h"
 #include "report/series_filter.h"
 
 namespace usage_adapter {
@@ -65,27 +66,6 @@ absl::Status IfHeld(const std::string& path,
   return history.ok() ? read(*history) : history.status();
 }
 
-// A measured rise takes in all that happened since the poll before, however long ago that was. An
-// estimate for the time between would count it twice.
-absl::Status EndEstimatedTotalsAtFirstPoll(std::vector<HistorySeries>& all,
-                                           const std::string& source,
-                                           const HistoryReader& history) {
-  const SeriesKey root{*FindMetric("queue_preempted_containers"),
-                       {{"queue", kRootQueue}, {"source", source}}};
-  Millis first = kEndOfTime;
-  const OnSpans note = [&](const Timeline& polls) {
-    first = std::min(first, polls.front().from);
-    return absl::OkStatus();
-  };
-  RETURN_IF_ERROR(history.ForEachSeries(root.metric, [&](const StoredSeries& series) {
-    return series.key == root ? history.ReadParts(series, 0, kEndOfTime, note) : absl::OkStatus();
-  }));
-  for (HistorySeries& series : all) {
-    if (series.key.metric->unit == Unit::kTotal) Clip(series.timeline, 0, first, Unit::kTotal);
-  }
-  return absl::OkStatus();
-}
-
 absl::Status Estimate(ConfiguredSource& source, const std::optional<SavedPast>& saved,
                       const HistoryOptions& options, bool replace, const Clock& clock) {
   Progress progress;
@@ -93,8 +73,8 @@ absl::Status Estimate(ConfiguredSource& source, const std::optional<SavedPast>& 
   ASSIGN_OR_RETURN(Estimates estimates, source.source->EstimatePast(saved));
   std::vector<HistorySeries>& all = estimates.series;
   for (HistorySeries& series : all) series.key.labels["source"] = source.name;
-  RETURN_IF_ERROR(IfHeld(
-      options.path, std::bind_front(EndEstimatedTotalsAtFirstPoll, std::ref(all), source.name)));
+  RETURN_IF_ERROR(
+      IfHeld(options.path, std::bind_front(FitTotalsToPolls, std::ref(estimates), source.name)));
   if (std::ranges::all_of(all, &Timeline::empty, &HistorySeries::timeline))
     return NotFound("there is nothing to store");
   const ImportedSamples samples = [&](const OnImported& take) -> absl::Status {

@@ -24,10 +24,10 @@ namespace usage_adapter {
 
 // Beside these, a file may have columns for pods' labels and for those of a user's query.
 inline constexpr auto kLabelColumns = std::to_array<std::string_view>(
-    {"source",    "queue",      "partition",  "resource",    "user",      "project",
-     "namespace", "workload",   "deployment", "statefulset", "pod",       "container",
-     "gpu",       "node",       "model",      "gpu_slices",  "gpu_share", "model_name",
-     "hpa",       "hpa_metric", "hpa_state",  "hpa_why"});
+    {"source",     "queue",     "cohort",     "partition",  "resource",    "user",
+     "project",    "namespace", "workload",   "deployment", "statefulset", "pod",
+     "container",  "gpu",       "node",       "model",      "gpu_slices",  "gpu_share",
+     "model_name", "hpa",       "hpa_metric", "hpa_state",  "hpa_why"});
 // What an export needs besides, to come back as it was.
 inline constexpr auto kSpanColumns =
     std::to_array<std::string_view>({"seconds", "peak", "seconds_over_100", "estimated"});

@@ -29,7 +29,7 @@ absl::Status KeepQueueAndSource(ItemLabels& labels) {
     return label.first == "partition" && label.second == kDefaultPartition;
   });
   for (const auto& [name, value] : labels) {
-    if (name != "queue" && name != "source") {
+    if (name != "queue" && name != "cohort" && name != "source") {
       return BadRequest("preemptions are kept for each queue, not for each {}; add them up first",
                         name);
     }
@@ -47,6 +47,8 @@ absl::Status CheckMeanings(const SeriesKey& key) {
       !share.empty() && share != kOwnShare && share != kWholeDevice)
     return BadRequest("gpu_share is \"{}\", not {} or {}", Excerpt(share, 60), kOwnShare,
                       kWholeDevice);
+  if (key.labels.contains("cohort") && key.labels.contains("queue"))
+    return BadRequest("it names a queue and a cohort; a row is of one or the other");
   if (key.metric->scope == Scope::kHpa && label("hpa").empty())
     return BadRequest("{} needs the column hpa", key.metric->name);
   if (key.metric == &kHpaState && std::ranges::count(kHpaStateNames, label("hpa_state")) == 0)
@@ -168,8 +170,8 @@ class CsvImport::RowReader {
       if (!value.empty()) labels.emplace_hint(labels.end(), label, value);
     }
     if (!import_.options_.source.empty()) labels.emplace("source", import_.options_.source);
-    if (key.metric->scope == Scope::kQueue && labels.emplace("queue", kRootQueue).second &&
-        columns_.labels().contains("queue")) {
+    if (key.metric->scope == Scope::kQueue && !labels.contains("cohort") &&
+        labels.emplace("queue", kRootQueue).second && columns_.labels().contains("queue")) {
       return BadRequest("its queue is empty; write root for the whole cluster");
     }
     key.AddDefaultPartition();

@@ -41,6 +41,10 @@ absl::Status HistoryReader::ReadParts(const StoredSeries& series, Millis from, M
   return visited.ok() ? WithContext(name_, read) : visited;
 }
 
+absl::StatusOr<std::optional<double>> HistoryReader::LastTotal(const StoredSeries& series) const {
+  return WithContext(name_, SpanStore(*database_).LastTotal(series.id));
+}
+
 absl::Status HistoryReader::Recall(
     Millis from, Millis now,
     const std::function<std::vector<Point>*(const SeriesKey&)>& place) const {

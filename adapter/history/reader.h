@@ -29,6 +29,7 @@ class HistoryReader {
                                 Millis to = kEndOfTime) const;
   absl::Status ReadParts(const StoredSeries& series, Millis from, Millis to,
                          const OnSpans& visit) const;
+  absl::StatusOr<std::optional<double>> LastTotal(const StoredSeries& series) const;
 
   // Puts the samples that `serve` took within [from, now] where `place` says for each series,
   // unless that is null. A total's are as it was served.

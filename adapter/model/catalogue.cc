@@ -91,7 +91,7 @@ constexpr Metric OfServers(std::string_view name, Unit unit, std::string_view de
 }
 
 constexpr Metric OfQueues(std::string_view name, Unit unit, std::string_view description) {
-  const FieldSet keys = {kSource, kQueue, kPartition};
+  const FieldSet keys = {kSource, kQueue, kCohort, kPartition};
   if (unit == kCount || unit == kTotal) return {name, description, unit, Scope::kQueue, keys, kSum};
   return {name, description, unit, Scope::kQueue, keys.With({kResource}), kMax, Signal::kPool};
 }
@@ -122,16 +122,17 @@ constexpr auto kMetrics = std::to_array<Metric>({
     OfQueues("queue_preempted_am_containers", kTotal, "Application masters preempted."),
     OfQueues("queue_preempted_mb", kTotal, "Memory of the containers preempted."),
     OfQueues("queue_preempted_vcores", kTotal, "vCores of the containers preempted."),
+    OfQueues("queue_preempted_workloads", kTotal, "Kueue Workloads preempted."),
 
-    OfQueues("queue_allocated_mb", kCount, "Memory that containers hold."),
-    OfQueues("queue_allocated_vcores", kCount, "vCores that containers hold."),
+    OfQueues("queue_allocated_mb", kCount, "Memory that containers or admitted Workloads hold."),
+    OfQueues("queue_allocated_vcores", kCount,
+             "vCores that containers or admitted Workloads hold."),
     OfQueues("queue_allocated_containers", kCount, "Containers held."),
     OfQueues("queue_pending_mb", kCount, "Memory asked for and not yet given."),
     OfQueues("queue_pending_vcores", kCount, "vCores asked for and not yet given."),
     OfQueues("queue_pending_containers", kCount, "Containers asked for and not yet given."),
-    OfQueues("queue_reserved_mb", kCount, "Memory set aside for containers that do not fit yet."),
-    OfQueues("queue_reserved_vcores", kCount,
-             "vCores set aside for containers that do not fit yet."),
+    OfQueues("queue_reserved_mb", kCount, "Memory set aside for work that cannot start yet."),
+    OfQueues("queue_reserved_vcores", kCount, "vCores set aside for work that cannot start yet."),
     OfQueues("queue_reserved_containers", kCount, "Containers that wait on a reservation."),
     OfQueues("queue_available_mb", kCount, "Memory left within the queue's share."),
     OfQueues("queue_available_vcores", kCount, "vCores left within the queue's share."),
@@ -151,6 +152,14 @@ constexpr auto kMetrics = std::to_array<Metric>({
     OfQueues("queue_running_60", kCount, "Applications running for 1 to 5 hours."),
     OfQueues("queue_running_300", kCount, "Applications running for 5 to 24 hours."),
     OfQueues("queue_running_1440", kCount, "Applications running for over a day."),
+    OfQueues("queue_allocated_gpus", kCount, "GPUs of quota that admitted Workloads hold."),
+    OfQueues("queue_reserved_gpus", kCount,
+             "GPUs of quota held by Workloads that await admission checks."),
+    OfQueues("queue_borrowed_gpus", kCount, "GPUs that ClusterQueues hold beyond their own quota."),
+    OfQueues("queue_pending_gpus", kCount, "GPUs that pending Workloads ask for."),
+    OfQueues("queue_pending_workloads", kCount, "Workloads that wait for quota."),
+    OfQueues("queue_reserving_workloads", kCount, "Workloads that hold quota, admitted or not."),
+    OfQueues("queue_admitted_workloads", kCount, "Workloads that are admitted and not finished."),
     OfQueues("queue_pending_slots", kCount, "Grid Engine slots that wait and could run."),
 
     OfShares("share_usage", kPercent, "A user's or project's percent of all decayed usage."),

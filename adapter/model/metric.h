@@ -56,7 +56,7 @@ enum class Field {
   kSource, kGoogleProject, kLocation, kCluster, kResourceType, kMake, kGoogleReducer,
   kNamespace, kDeployment, kStatefulSet, kControllerName, kControllerType, kContainer, kPodLabel,
   kPod, kNode, kNodeLabel, kInstanceId, kGpu, kModel, kModelName,
-  kQueue, kPartition, kResource, kUser, kProject,
+  kQueue, kCohort, kPartition, kResource, kUser, kProject,
   kHpa, kMetric, kState,
   // Any other key is taken for one of the series' own labels.
   kResultLabel,

@@ -19,6 +19,10 @@ bool IsShortNameOf(std::string_view name, std::string_view queue) {
          queue[queue.size() - name.size() - 1] == '.';
 }
 
+std::string FlatQueueName(std::string_view name) {
+  return (IsQueuePath(name) ? "queue." : "") + std::string(name);
+}
+
 void MarkParents(QueueTree& tree) {
   for (const auto& [path, leaf] : tree) {
     for (std::string_view above = ParentOf(path); !above.empty(); above = ParentOf(above)) {

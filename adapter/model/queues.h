@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include <absl/time/time.h>
@@ -18,7 +19,7 @@ inline constexpr const char* kDefaultPartition = "default";
 // By name.
 using ItemLabels = std::map<std::string, std::string>;
 
-// What a scheduler's figure is of: a queue, or else a part of the share tree.
+// What a scheduler's figure is of: a queue, one of Kueue's cohorts, or a part of the share tree.
 struct QueueKey {
   // The full path, such as "root.a.b".
   std::string queue{};
@@ -29,18 +30,24 @@ struct QueueKey {
   // With one of these, all of that user's or project's; with both, what they have in common.
   std::string user{};
   std::string project{};
+  // The figure is of this cohort's whole subtree. A queue's key has none, since it may move.
+  std::string cohort{};
 
   ItemLabels ToLabels() const {
-    ItemLabels labels = {{"queue", queue},
-                         {"partition", partition},
-                         {"resource", resource},
-                         {"user", user},
-                         {"project", project}};
+    ItemLabels labels = {{"queue", queue}, {"partition", partition}, {"resource", resource},
+                         {"user", user},   {"project", project},     {"cohort", cohort}};
     std::erase_if(labels, [](const auto& label) { return label.second.empty(); });
     return labels;
   }
 
-  auto operator<=>(const QueueKey&) const = default;
+  // Each figure's resources come just after it.
+  auto operator<=>(const QueueKey& other) const {
+    const auto order = [](const QueueKey& key) {
+      return std::tie(key.cohort, key.queue, key.partition, key.resource, key.user, key.project);
+    };
+    return order(*this) <=> order(other);
+  }
+  bool operator==(const QueueKey&) const = default;
 };
 
 struct QueueValue {
@@ -48,6 +55,8 @@ struct QueueValue {
   bool leaf = false;
   // An error says why there is none, as a clause: "the partition has no nodes".
   absl::StatusOr<double> value = 0.0;
+  // The cohorts that it is now under, with slashes between.
+  SharedString cohorts{};
   // What it was at the polls before the adapter started, oldest first. Only a first reading has
   // any.
   std::vector<Point> earlier{};
@@ -75,6 +84,9 @@ bool IsWithin(std::string_view queue, std::string_view ancestor);
 bool IsQueuePath(std::string_view queue);
 // Whether `name` is the end of `queue`'s path: "b" or "a.b" for "root.a.b".
 bool IsShortNameOf(std::string_view name, std::string_view queue);
+// The name by which a queue of a flat scheduler is served. It differs only from one that would read
+// as a path.
+std::string FlatQueueName(std::string_view name);
 // Makes each queue that has another under it no leaf.
 void MarkParents(QueueTree& tree);
 

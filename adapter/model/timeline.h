@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -82,6 +83,9 @@ struct HistorySeries {
 struct Estimates {
   // Marked as estimated, and with no source yet.
   std::vector<HistorySeries> series{};
+  // By the place of a total among `series`, what unfinished work has added to it at some unknown
+  // time.
+  std::map<size_t, double> unfinished{};
   std::vector<std::string> notes{};
 };
 

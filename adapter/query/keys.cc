@@ -44,6 +44,7 @@ constexpr auto kKeys = std::to_array<KeyRow>({
     {kControllerType, kWorkload, Needs::kCluster, {"metadata.system_labels.top_level_controller_type"}},
     {kNodeLabel,      kHardware, Needs::kCluster, {"metadata.user_labels.", "label."}},
     {kQueue,          kOrigin,   Needs::kNothing, {"queue"}},
+    {kCohort,         kOrigin,   Needs::kNothing, {"cohort"}},
     {kPartition,      kOrigin,   Needs::kNothing, {"partition"}},
     {kResource,       kOrigin,   Needs::kNothing, {"resource"}},
     {kUser,           kOrigin,   Needs::kNothing, {"user"}},

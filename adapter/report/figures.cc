@@ -69,7 +69,7 @@ absl::StatusOr<std::vector<Figure>> AllFigures(const HistoryReader& history,
 absl::StatusOr<std::vector<Figure>> SelectFigures(const HistoryReader& history,
                                                   std::span<const Metric* const> metrics,
                                                   const Selector& selector, bool leaves) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> by, GroupingOf(selector, {"queue"}));
+  ASSIGN_OR_RETURN(const std::vector<std::string> by, GroupingOf(selector, {"queue", "cohort"}));
   ASSIGN_OR_RETURN(std::vector<Figure> figures,
                    AllFigures(history, metrics, selector.Mentions("resource")));
   QueuesBySource queues;
@@ -81,8 +81,21 @@ absl::StatusOr<std::vector<Figure>> SelectFigures(const HistoryReader& history,
   for (Figure& figure : figures) {
     if (figure.labels.contains("queue"))
       figure.is_leaf = queues[figure.Label("source")][figure.Label("queue")];
+    if (figure.labels.contains("cohort")) figure.is_leaf = false;
   }
-  const bool by_queue = !by.empty() || (leaves && !queues.empty());
+  const bool of_cohorts = selector.Mentions("cohort");
+  const auto names_none = [](const Requirement& term) {
+    return term.key == "cohort" && term.op != Operator::kIn;
+  };
+  if (of_cohorts &&
+      (selector.Mentions("queue") || std::ranges::any_of(selector.requirements(), names_none)))
+    return BadRequest(
+        "the history has each cohort's own figures, but not which queues it had; write cohort=NAME "
+        "or by=cohort, or name the queues");
+  if (of_cohorts)
+    std::erase_if(figures, [](const Figure& figure) { return !figure.labels.contains("cohort"); });
+  if (figures.empty()) return NotFound("the history holds no cohort");
+  const bool by_queue = !of_cohorts && (!by.empty() || (leaves && !queues.empty()));
   ASSIGN_OR_RETURN(SeriesFilter filter, SeriesFilter::Make(selector, std::move(queues), by_queue));
   std::erase_if(figures, [&](const Figure& figure) { return !filter.Accepts(figure.labels); });
   RETURN_IF_ERROR(filter.CheckAcceptedAny());

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "history/reader.h"
@@ -13,6 +14,11 @@ namespace usage_adapter {
 // One queue's or share's figure. It may be held as several series: measured, imported, estimated.
 struct Figure {
   std::string Label(const std::string& name) const { return std::string(LabelIn(labels, name)); }
+  // What it is of, whatever its metric and partition.
+  auto Owner() const {
+    return std::tuple(LabelIn(labels, "cohort"), LabelIn(labels, "queue"),
+                      LabelIn(labels, "source"));
+  }
   // A parent's figure holds its children's, so it ranks below every leaf.
   double RankOf(std::optional<double> value) const {
     return is_leaf ? value.value_or(-0.5) : -1 - 1 / (1 + value.value_or(-0.5));

@@ -69,7 +69,8 @@ QueueWriter::QueueWriter(const ReportRequest& request, const std::vector<Figure>
       steps_(std::move(steps)),
       parts_(period().Parts(for_page() ? kChartParts : kTrendParts)),
       has_preemptions_(has_preemptions) {
-  for (const char* name : {"queue", "partition", "resource", "user", "project", "source"}) {
+  for (const char* name :
+       {"queue", "cohort", "partition", "resource", "user", "project", "source"}) {
     std::set<std::string_view> values;
     for (const Figure& figure : figures) values.insert(LabelIn(figure.labels, name));
     if (values.size() == 1 && values.contains("")) continue;
@@ -86,7 +87,7 @@ QueueWriter::QueueWriter(const ReportRequest& request, const std::vector<Figure>
       labels_, is_series ? TextRow{"metric", "time", "value", "estimated"}
                          : TextRow{"metric", "mean", "peak", "peak_at", "peak_hour", "quiet_hour",
                                    "peak_weekday", "quiet_weekday", "hours_over_100", "coverage",
-                                   "estimated", "preempted_containers"}));
+                                   "estimated", "preempted_containers", "preempted_workloads"}));
   excesses_ = &details_.emplace_back(ReportTable::Layout{
       fmt::format("Above 100%: the longest stretches of each, up to {} (JSON has them all)",
                   kMostExcesses),
@@ -115,7 +116,8 @@ void QueueWriter::WriteCsv(const QueueReportRow& row) {
        NumberCell(AsNumber(summary.by_hour.busiest)),
        NumberCell(AsNumber(summary.by_hour.quietest)), WeekdayName(summary.by_weekday.busiest),
        WeekdayName(summary.by_weekday.quietest), NumberCell(HoursOver100(summary)),
-       NumberCell(CoverageOf(summary.covered, period())), estimated, NumberCell(row.preempted)}));
+       NumberCell(CoverageOf(summary.covered, period())), estimated,
+       NumberCell(row.preempted_containers), NumberCell(row.preempted_workloads)}));
 }
 
 void QueueWriter::WriteJson(const QueueReportRow& row) {
@@ -140,7 +142,8 @@ void QueueWriter::WriteJson(const QueueReportRow& row) {
                  {"by_hour", ValuesJson(summary.by_hour.means)},
                  {"by_weekday", ValuesJson(summary.by_weekday.means)},
                  {"hours_over_100", NumberJson(HoursOver100(summary))},
-                 {"preempted_containers", NumberJson(row.preempted)},
+                 {"preempted_containers", NumberJson(row.preempted_containers)},
+                 {"preempted_workloads", NumberJson(row.preempted_workloads)},
                  {"coverage", NumberJson(CoverageOf(summary.covered, period()))}});
   if (period().step) object["series"] = SeriesJson(row.series, steps_, period());
   output().JsonRow(object, ExcessesJson(summary, period()));
@@ -159,7 +162,13 @@ ReportTable::Layout QueueWriter::LayoutOf(const Metric& metric) const {
   return layout;
 }
 
-TextRow QueueWriter::Names(const QueueReportRow& row) const { return CellsOf(*row.figure, shown_); }
+TextRow QueueWriter::Names(const QueueReportRow& row) const {
+  TextRow names = CellsOf(*row.figure, shown_);
+  // A page has the names in one column, and a cohort may be named as a queue is.
+  if (for_page() && row.figure->labels.contains("cohort"))
+    std::ranges::find(names, row.figure->Label("cohort"))->insert(0, "cohort ");
+  return names;
+}
 
 void QueueWriter::AddSummary(const QueueReportRow& row) {
   const Metric& metric = *row.figure->metric;
@@ -175,7 +184,9 @@ void QueueWriter::AddSummary(const QueueReportRow& row) {
                           WeekdayName(summary.by_weekday.quietest).substr(0, 3)});
   if (metric.unit == Unit::kPercentOfShare)
     cells.push_back(summary.mean ? HoursCell(summary.hours_over_100) : "");
-  if (has_preemptions_) cells.push_back(NumberCell(row.preempted));
+  if (has_preemptions_)
+    cells.push_back(
+        NumberCell(row.preempted_containers ? row.preempted_containers : row.preempted_workloads));
   summary_->Add(
       Joined(cells, {CoverageCell(CoverageOf(summary.covered, period()), summary.mean.has_value())},
              Trend(Sparkline(row.means, metric.IsPercentage() ? 100 : 0))));

@@ -17,7 +17,8 @@ struct QueueReportRow {
   std::optional<double> value{};
   Summary summary{};
   // Those of its whole queue, in every partition.
-  std::optional<double> preempted{};
+  std::optional<double> preempted_containers{};
+  std::optional<double> preempted_workloads{};
   // For --step.
   Values series{};
   // For a sparkline, or finer for a chart.

@@ -22,30 +22,35 @@ absl::StatusOr<std::vector<const Metric*>> MetricsOf(const ReportRequest& reques
                      *FindMetric("queue_usage_of_partition")};
 }
 
-// The containers preempted in each queue, which several rows may ask for.
-class Preempted {
+// The containers or Workloads preempted in each queue, which several rows may ask for.
+class QueuePreemptions {
  public:
-  static absl::StatusOr<Preempted> Find(const HistoryReader& history, const Period& period) {
-    Preempted preempted(history, period);
-    if (period.is_instant) return preempted;
-    absl::StatusOr<std::vector<Figure>> figures = SelectFigures(
-        history, std::array{*FindMetric("queue_preempted_containers")}, {}, /*leaves=*/false);
-    if (absl::IsNotFound(figures.status())) return preempted;
+  static absl::StatusOr<QueuePreemptions> Find(const HistoryReader& history, const Period& period) {
+    QueuePreemptions found(history, period);
+    if (period.is_instant) return found;
+    absl::StatusOr<std::vector<Figure>> figures =
+        SelectFigures(history,
+                      std::array{*FindMetric("queue_preempted_containers"),
+                                 *FindMetric("queue_preempted_workloads")},
+                      {}, /*leaves=*/false);
+    if (absl::IsNotFound(figures.status())) return found;
     RETURN_IF_ERROR(figures.status());
     for (Figure& figure : *figures) {
-      const Key key = {figure.Label("queue"), figure.Label("source")};
+      const Key key(figure.Owner());
       figure.labels.clear();
-      preempted.queues_[key].figure = std::move(figure);
+      found.queues_[key].figure = std::move(figure);
     }
-    return preempted;
+    return found;
   }
 
   bool empty() const { return queues_.empty(); }
 
   // With `parts`, the row gets those of each part too.
   absl::Status AddTo(QueueReportRow& row, const std::vector<Millis>* parts) {
-    auto found = queues_.find({row.figure->Label("queue"), row.figure->Label("source")});
-    if (found == queues_.end()) found = queues_.find({row.figure->Label("queue"), ""});
+    Key key(row.figure->Owner());
+    // An import may have named no source.
+    if (!queues_.contains(key)) std::get<2>(key).clear();
+    const auto found = queues_.find(key);
     if (found == queues_.end()) return absl::OkStatus();
     Queue& queue = found->second;
     if (!std::exchange(queue.is_read, true) || parts != nullptr) {
@@ -54,19 +59,20 @@ class Preempted {
       queue.total = RisesOver(data.timeline, period_->Parts(1)).front();
       if (parts != nullptr) row.preemptions = RisesOver(data.timeline, *parts);
     }
-    row.preempted = queue.total;
+    (queue.figure.metric->name.ends_with("_workloads") ? row.preempted_workloads
+                                                       : row.preempted_containers) = queue.total;
     return absl::OkStatus();
   }
 
  private:
-  using Key = std::pair<std::string, std::string>;
+  using Key = std::tuple<std::string, std::string, std::string>;
   struct Queue {
     Figure figure{};
     bool is_read = false;
     std::optional<double> total{};
   };
 
-  Preempted(const HistoryReader& history, const Period& period)
+  QueuePreemptions(const HistoryReader& history, const Period& period)
       : history_(&history), period_(&period) {}
 
   const HistoryReader* history_;
@@ -80,7 +86,7 @@ double RankOf(const QueueReportRow& row) {
 
 class QueueRows {
  public:
-  QueueRows(const ReportRequest& request, Preempted& preempted, QueueWriter& writer)
+  QueueRows(const ReportRequest& request, QueuePreemptions& preempted, QueueWriter& writer)
       : request_(request), preempted_(preempted), writer_(writer) {}
 
   absl::Status Add(const Figure& figure, const FigureData& data) {
@@ -111,7 +117,7 @@ class QueueRows {
   };
 
   const ReportRequest& request_;
-  Preempted& preempted_;
+  QueuePreemptions& preempted_;
   QueueWriter& writer_;
   const WeekGrid week_{request_.period};
   std::set<const ItemLabels*, ByLabels> charted_;
@@ -121,8 +127,8 @@ class QueueRows {
 
 absl::Status WriteQueuesReport(const HistoryReader& history, const ReportRequest& request,
                                std::ostream& out) {
-  RETURN_IF_ERROR(CheckReportKeys(
-      request.selector, {"source", "queue", "partition", "resource", "user", "project", "by"}));
+  RETURN_IF_ERROR(CheckReportKeys(request.selector, {"source", "queue", "cohort", "partition",
+                                                     "resource", "user", "project", "by"}));
   ASSIGN_OR_RETURN(const std::vector<const Metric*> metrics, MetricsOf(request));
   ASSIGN_OR_RETURN(const std::vector<Figure> figures,
                    SelectFigures(history, metrics, request.selector, request.top.has_value()));
@@ -131,7 +137,7 @@ absl::Status WriteQueuesReport(const HistoryReader& history, const ReportRequest
   const Millis from = period.is_instant ? period.to : period.from;
   const Millis to = period.is_instant ? period.to + 1 : period.to;
   ASSIGN_OR_RETURN(const bool is_gap, IsGap(history, figures, from, to, period));
-  ASSIGN_OR_RETURN(Preempted preempted, Preempted::Find(history, period));
+  ASSIGN_OR_RETURN(QueuePreemptions preempted, QueuePreemptions::Find(history, period));
 
   QueueWriter writer(request, figures, std::move(steps), !preempted.empty(), out);
   QueueRows rows(request, preempted, writer);

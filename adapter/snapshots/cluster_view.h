@@ -170,6 +170,12 @@ struct WatchHealth {
   // A broken watch usually resumes at once, so what it reported stays usable until this time.
   Instant usable_until = Instant::InfinitePast();
 
+  // If this is the first sign of trouble, it stays usable until `grace`.
+  void Note(absl::Status status, Instant grace) {
+    usable_until = status.ok() ? Instant::InfiniteFuture() : std::min(usable_until, grace);
+    problem = std::move(status);
+  }
+
   absl::Status At(Instant now) const {
     if (now < usable_until || problem.ok()) return absl::OkStatus();
     return Unavailable.Because(Reason::kClusterNotCurrent)(

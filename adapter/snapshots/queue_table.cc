@@ -38,10 +38,11 @@ QueueTable QueueTable::Updated(QueueReading reading, Moment now, absl::Duration 
   if (!continues || polls_.back() != time) next.polls_.push_back(time);
 
   std::ranges::stable_sort(reading.values, {}, &QueueValue::key);
+  next.series_.reserve(reading.values.size());
   for (QueueValue& value : reading.values) {
     if (!next.series_.empty() && next.series_.back().key == value.key) continue;
     QueueSeries& series = next.series_.emplace_back(
-        QueueSeries{std::move(value.key), value.leaf, value.value.status()});
+        QueueSeries{std::move(value.key), value.leaf, value.value.status(), value.cohorts});
     if (!series.missing.ok()) continue;
     if (const bool possible = *value.value >= 0 && *value.value < kLargest; !possible) {
       series.missing =

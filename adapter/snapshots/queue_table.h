@@ -14,6 +14,8 @@ struct QueueSeries {
   bool leaf = false;
   // Why the latest poll had no value, if it had none. There are then no changes.
   absl::Status missing{};
+  // As in QueueValue.
+  SharedString cohorts{};
   // Most figures stand still, so only the polls at which this one changed are kept. Oldest first.
   std::vector<HeldPoint> changes{};
 

@@ -23,8 +23,8 @@ nlohmann::json Column(std::string_view name, std::string_view type, std::string_
 std::string ItemName(const Item& item) {
   ItemLabels rest = item.labels;
   std::vector<std::string> parts;
-  for (const char* key : {"hpa", "replica", "queue", "partition", "project", "user", "deployment",
-                          "statefulset", "node", "pod", "container"}) {
+  for (const char* key : {"hpa", "replica", "cohort", "queue", "partition", "project", "user",
+                          "deployment", "statefulset", "node", "pod", "container"}) {
     if (auto label = rest.extract(key)) parts.push_back(label.mapped());
   }
   for (const char* key : {"namespace", "source", "estimated"}) rest.erase(key);

@@ -77,11 +77,8 @@ void ClusterWatcher::Follow(const std::string& prefix, const std::string& plural
   };
   const auto on_health = [this, plural](const absl::Status& status) {
     Change([&](Shared& shared) {
-      WatchHealth& health = shared.health[plural];
-      health.problem = WithContext("watching " + plural, status);
-      health.usable_until = status.ok()
-                                ? Instant::InfiniteFuture()
-                                : std::min(health.usable_until, clock_.Now() + options_.outage);
+      shared.health[plural].Note(WithContext("watching " + plural, status),
+                                 clock_.Now() + options_.outage);
     });
   };
   watches_.try_emplace(plural, clock_, api_,

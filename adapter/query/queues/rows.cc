@@ -106,7 +106,8 @@ std::string Describe(const QueueKey& key) {
     return key.user + (key.project.empty() ? "" : " in project " + key.project);
   }
   if (!key.project.empty()) return "project " + key.project;
-  return key.queue + (key.partition.empty() ? "" : " in partition " + key.partition);
+  return (key.cohort.empty() ? key.queue : "cohort " + key.cohort) +
+         (key.partition.empty() ? "" : " in partition " + key.partition);
 }
 
 // Shows which resource is the dominant one. Its rows follow `series` in the table.
@@ -135,11 +136,11 @@ bool IsNamed(const Plan& plan, const QueueKey& key,
   if (plan.metric->scope == Scope::kShare) {
     return plan.by.empty() && (lists(Field::kUser) || lists(Field::kProject));
   }
-  const bool by_queue = plan.GroupsBy(Field::kQueue);
-  const bool queue_named = !by_queue && (lists(Field::kQueue) || !plan.Mentions(Field::kQueue));
-  if (!queue_named) return false;
+  const Field field = key.cohort.empty() ? Field::kQueue : Field::kCohort;
+  if (plan.GroupsBy(field) || (!lists(field) && key.queue != kRootQueue)) return false;
   return lists(Field::kPartition) || std::ranges::none_of(selected, [&](const QueueSeries* other) {
-           return other->key.queue == key.queue && other->missing.ok();
+           return other->key.queue == key.queue && other->key.cohort == key.cohort &&
+                  other->missing.ok();
          });
 }
 

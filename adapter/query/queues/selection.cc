@@ -32,13 +32,18 @@ absl::StatusOr<std::vector<std::string>> Resolve(const Requirement& term, const 
 
 absl::StatusOr<QueueTree> QueuesOf(const Plan& plan, std::span<const QueueSeries> all) {
   QueueTree tree;
-  for (const QueueSeries& series : all)
-    tree.emplace_hint(tree.end(), series.key.queue, series.leaf);
+  for (const QueueSeries& series : all) {
+    if (series.key.cohort.empty()) tree.emplace_hint(tree.end(), series.key.queue, series.leaf);
+  }
   std::vector<Requirement> terms;
   for (const auto& [key, term] : plan.filters) {
     if (key.field == Field::kQueue) terms.push_back(term);
   }
-  ASSIGN_OR_RETURN(QueueTree selected, SelectQueues(terms, plan.GroupsBy(Field::kQueue), tree));
+  ASSIGN_OR_RETURN(
+      QueueTree selected,
+      SelectQueues(terms,
+                   plan.GroupsBy(Field::kQueue) || (terms.empty() && plan.Mentions(Field::kCohort)),
+                   tree));
   if (!selected.empty()) return selected;
   std::vector<std::string> paths;
   for (const auto& [path, leaf] : tree) paths.push_back(SelectorSpelling(path));
@@ -64,6 +69,61 @@ absl::Status Narrow(const Plan& plan, Field field, std::string_view key,
   }
   return NotFound("no {} of the selected queues matches the selector. They have {}", key,
                   ListSome(existing));
+}
+
+// Whether a queue or a cohort that is under these satisfies the terms on `cohort`.
+bool IsUnder(const Plan& plan, const SharedString& cohorts) {
+  const std::vector<std::string> names = Split(cohorts, '/');
+  const std::vector<std::string_view> held(names.begin(), names.end());
+  return std::ranges::all_of(plan.filters, [&](const Filter& filter) {
+    return filter.key.field != Field::kCohort || filter.requirement.Accepts(held);
+  });
+}
+
+// Naming cohorts selects their own figures, as `by=cohort` does. Any other term on them, or one
+// beside `queue`, chooses among the queues.
+bool IsOfCohorts(const Plan& plan) {
+  const auto on_cohort = [](const Filter& filter) { return filter.key.field == Field::kCohort; };
+  const auto other_than_names = [&](const Filter& filter) {
+    return on_cohort(filter) && filter.requirement.op != Operator::kIn;
+  };
+  if (!plan.Mentions(Field::kCohort) || plan.Mentions(Field::kQueue)) return false;
+  return plan.GroupsBy(Field::kCohort) || std::ranges::none_of(plan.filters, other_than_names);
+}
+
+absl::Status NoCohortMatches(std::span<const QueueSeries> all) {
+  std::vector<std::string> names;
+  for (const QueueSeries& series : all) {
+    if (!series.key.cohort.empty()) names.push_back(series.key.cohort);
+  }
+  if (names.empty())
+    return NotFound("the scheduler has no cohort; remove cohort from the selector");
+  return NotFound("nothing matches the selector's cohort. The cohorts are {}", ListSome(names));
+}
+
+absl::StatusOr<Rows> SelectQueuesOrCohorts(const Plan& plan, std::span<const QueueSeries> all) {
+  Rows rows;
+  if (IsOfCohorts(plan)) {
+    // A cohort's figure already holds those of the cohorts under it.
+    const bool adds = plan.reducer == kSum && !plan.GroupsBy(Field::kCohort);
+    for (const QueueSeries& series : all) {
+      if (series.key.cohort.empty() || !plan.Admits(Field::kCohort, series.key.cohort)) continue;
+      if (!adds || !IsUnder(plan, series.cohorts)) rows.push_back(&series);
+    }
+  } else {
+    if (plan.GroupsBy(Field::kCohort))
+      return BadRequest(
+          "by=cohort gives cohorts' own figures, so it takes no queue; write cohort=NAME,by=queue "
+          "for a cohort's queues");
+    ASSIGN_OR_RETURN(const QueueTree queues, QueuesOf(plan, all));
+    const bool by_membership = plan.Mentions(Field::kCohort);
+    for (const QueueSeries& series : all) {
+      if (queues.contains(series.key.queue) && (!by_membership || IsUnder(plan, series.cohorts)))
+        rows.push_back(&series);
+    }
+  }
+  if (rows.empty()) return NoCohortMatches(all);
+  return rows;
 }
 
 // Users, unless the selector speaks of projects; what both have in common, if it speaks of both.
@@ -113,11 +173,7 @@ absl::StatusOr<QueueTree> SelectQueues(std::span<const Requirement> terms, bool 
 absl::StatusOr<std::vector<const QueueSeries*>> SelectSeries(const Plan& plan,
                                                              std::span<const QueueSeries> all) {
   if (plan.metric->scope == Scope::kShare) return SelectShares(plan, all);
-  ASSIGN_OR_RETURN(const QueueTree queues, QueuesOf(plan, all));
-  Rows rows;
-  for (const QueueSeries& series : all) {
-    if (queues.contains(series.key.queue)) rows.push_back(&series);
-  }
+  ASSIGN_OR_RETURN(Rows rows, SelectQueuesOrCohorts(plan, all));
   if (plan.Mentions(Field::kPartition)) {
     RETURN_IF_ERROR(Narrow(plan, Field::kPartition, "partition", &QueueKey::partition, rows));
   }

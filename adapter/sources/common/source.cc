@@ -22,4 +22,13 @@ ConfiguredSource SourceType::Configure(ConfigSection& section, const SourceLimit
   return source;
 }
 
+void FinishReadings(QueueReadings& readings, absl::Time time, int64_t most_series) {
+  for (auto& [metric, reading] : readings) {
+    if (!reading.ok()) continue;
+    reading->time = time;
+    if (std::ssize(reading->values) > most_series)
+      reading = Unavailable("{} has more than {} series (limits.series)", metric, most_series);
+  }
+}
+
 }  // namespace usage_adapter

@@ -4,7 +4,8 @@
 // impossible values, logs and the history are not its concern.
 //
 // The other headers here hold what several types share: HTTP options and credentials, finding and
-// scraping servers, Prometheus's text format, DCGM's rows, and the placing of users' series.
+// scraping servers, Prometheus's text format, DCGM's rows, the placing of users' series, and the
+// ledger of preemptions.
 
 #pragma once
 
@@ -100,6 +101,9 @@ struct SourceLimits {
   int64_t nesting = JsonDocument::kDefaultNesting;
   absl::Duration longest_window{};
 };
+
+// Gives each reading its time, and makes an error of one that has more than `most_series`.
+void FinishReadings(QueueReadings& readings, absl::Time time, int64_t most_series);
 
 struct SourceType;
 

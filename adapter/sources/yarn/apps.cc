@@ -9,7 +9,7 @@ namespace usage_adapter {
 namespace {
 
 constexpr std::array kPreemptionFields = {
-    std::pair("numNonAMContainerPreempted", &Preempted::task_containers),
+    std::pair("numNonAMContainerPreempted", &Preempted::tasks),
     std::pair("numAMContainerPreempted", &Preempted::am_containers),
     std::pair("preemptedResourceMB", &Preempted::mb),
     std::pair("preemptedResourceVCores", &Preempted::vcores),

@@ -7,17 +7,9 @@
 #include <vector>
 
 #include "base/json.h"
+#include "sources/common/preemption_ledger.h"
 
 namespace usage_adapter {
-
-struct Preempted {
-  double task_containers = 0;
-  double am_containers = 0;
-  double mb = 0;
-  double vcores = 0;
-
-  bool operator==(const Preempted&) const = default;
-};
 
 struct YarnApp {
   std::string id{};
@@ -34,6 +26,9 @@ struct YarnApp {
   std::optional<double> mb_seconds{};
   double vcore_seconds = 0;
 };
+
+inline constexpr const char* kHowToSeeAll =
+    "set the source's auth.username or auth.kerberos to a user in yarn.admin.acl";
 
 // /ws/v1/cluster/apps, and one application of it.
 JsonFields AppsFields(bool with_usage = false);

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "base/time.h"
+#include "sources/yarn/app_ledger.h"
 #include "sources/yarn/past.h"
-#include "sources/yarn/preemption_ledger.h"
 
 namespace usage_adapter {
 namespace {
@@ -13,7 +13,13 @@ struct QueuePast {
   // By partition, the changes in use at each time.
   std::map<std::string, std::map<Millis, Resources>> changes;
   std::multimap<Millis, Preempted> preempted;
+  Preempted unfinished;
+  // It has an application whose times are hidden.
+  bool is_hidden = false;
 };
+
+// Without the right to view an application, the ResourceManager gives its usage but not its times.
+bool IsHidden(const YarnApp& app) { return app.latest_ms == 0 && app.mb_seconds > 0; }
 
 std::string PartitionOf(const YarnApp& app, const Scheduler& scheduler, const std::string& path) {
   std::string label = app.node_label;
@@ -27,7 +33,13 @@ std::string PartitionOf(const YarnApp& app, const Scheduler& scheduler, const st
 
 void Book(const YarnApp& app, const std::string& partition, Millis first, Millis last,
           QueuePast& queue) {
-  if (app.finished) queue.preempted.emplace(app.latest_ms, app.preempted);
+  queue.is_hidden = queue.is_hidden || IsHidden(app);
+  if (app.latest_ms == 0) return;
+  if (app.finished) {
+    queue.preempted.emplace(app.latest_ms, app.preempted);
+  } else {
+    queue.unfinished.Add(app.preempted);
+  }
   const double seconds = static_cast<double>(app.latest_ms - app.started_ms) / 1000;
   if (app.started_ms == 0 || seconds <= 0) return;
   const double mb = app.mb_seconds.value_or(0) / seconds;
@@ -51,7 +63,7 @@ std::vector<UsedSpan> UseOverTime(std::map<Millis, Resources> changes, Millis fi
 }
 
 void AddPreemptions(const std::string& path, const QueuePast& past, Millis first, Millis last,
-                    std::vector<HistorySeries>& series) {
+                    Estimates& estimates) {
   for (const PreemptionTotal& total : PreemptionTotals()) {
     Timeline rises = {Span::Sample(first, last, 0)};
     for (const auto& [finish, preempted] : past.preempted) {
@@ -62,8 +74,18 @@ void AddPreemptions(const std::string& path, const QueuePast& past, Millis first
       }
       rises.back() = Span::Sample(finish, last, rises.back().value + total.of(preempted));
     }
-    series.push_back(EstimatedSeries(total.metric, {path}, std::move(rises)));
+    estimates.unfinished[estimates.series.size()] = total.of(past.unfinished);
+    estimates.series.push_back(EstimatedSeries(total.metric, {path}, std::move(rises)));
   }
+}
+
+// Whether the queue's use of this partition cannot be told from its use of another.
+bool MayHaveSpilled(const YarnQueue& queue, const std::string& partition, const YarnToday& today) {
+  if (partition != kDefaultPartition) return today.shared_labels.contains(partition);
+  return std::ranges::any_of(today.shared_labels, [&](const std::string& label) {
+    return queue.partitions.contains(label) ||
+           std::ranges::count(queue.labels, label) + std::ranges::count(queue.labels, "*") > 0;
+  });
 }
 
 // By path. `unplaced` gets the names that fit no single queue of today.
@@ -73,7 +95,7 @@ std::map<std::string, QueuePast> PastOfEachQueue(const YarnToday& today, Millis 
   for (const YarnQueue& queue : today.scheduler.queues) tree[queue.path] = queue.leaf;
   std::map<std::string, QueuePast> pasts;
   for (const YarnApp& app : today.apps) {
-    if (app.latest_ms == 0) continue;
+    if (app.latest_ms == 0 && !IsHidden(app)) continue;
     const std::vector<std::string> paths =
         PathsOf(today.scheduler.kind == Scheduler::Kind::kFifo ? kFifoQueue : app.queue, tree);
     if (paths.size() != 1 || !tree.contains(paths[0])) unplaced.push_back(app.queue);
@@ -103,9 +125,14 @@ void AddPercentages(const std::vector<UsedSpan>& used, const YarnQueue& queue,
                     std::vector<HistorySeries>& series) {
   std::map<std::string_view, Timeline> timelines;
   for (const UsedSpan& span : used) {
-    for (const auto& [metric, percent] :
-         PercentagesFor(span.used, today.scheduler, queue, partition, today.counted)) {
-      timelines[metric].push_back(Span::Sample(span.from, span.to, percent));
+    const auto percentages = [&](const Resources& amounts) {
+      return PercentagesFor(amounts, today.scheduler, queue, partition, today.counted);
+    };
+    std::map<std::string_view, double> peaks =
+        span.peak ? percentages(*span.peak) : std::map<std::string_view, double>();
+    for (const auto& [metric, percent] : percentages(span.used)) {
+      timelines[metric].emplace_back(Span::Sample(span.from, span.to, percent)).peak =
+          std::max(percent, peaks[metric]);
     }
   }
   for (auto& [metric, timeline] : timelines) {
@@ -123,6 +150,10 @@ absl::StatusOr<Estimates> EstimateFromApps(const YarnToday& today) {
       return NotFound("the applications have no memorySeconds, which needs Hadoop 2.6 or later");
     }
   }
+  const auto hidden = std::ranges::count_if(today.apps, IsHidden);
+  const std::string of_hidden = fmt::format("ACLs hide the times of {} of the {} applications; {}",
+                                            hidden, today.apps.size(), kHowToSeeAll);
+  if (first == kEndOfTime && hidden > 0) return NotFound("{}", of_hidden);
   if (first == kEndOfTime) {
     return NotFound(
         "the ResourceManager lists no finished application, so nothing is known of the past");
@@ -140,15 +171,34 @@ absl::StatusOr<Estimates> EstimateFromApps(const YarnToday& today) {
         "this Hadoop version does not say in which partition an application ran, so only "
         "preemptions were estimated");
   }
+  std::vector<std::string> left_out;
+  std::vector<std::string> unlocated;
   for (const YarnQueue& queue : today.scheduler.queues) {
     QueuePast& past = pasts[queue.path];
-    AddPreemptions(queue.path, past, first, last, estimates.series);
+    if (past.is_hidden) {
+      left_out.push_back(queue.path);
+      continue;
+    }
+    AddPreemptions(queue.path, past, first, last, estimates);
     for (const auto& [partition, use] : queue.partitions) {
-      if (located) {
+      if (MayHaveSpilled(queue, partition, today)) {
+        unlocated.push_back(partition);
+      } else if (located) {
         AddPercentages(UseOverTime(past.changes[partition], first, last), queue, partition, today,
                        estimates.series);
       }
     }
+  }
+  if (hidden > 0 && estimates.series.empty()) return NotFound("{}", of_hidden);
+  if (hidden > 0)
+    estimates.notes.push_back(
+        fmt::format("nothing was estimated for {}, since {}", ListSome(left_out), of_hidden));
+  if (!unlocated.empty()) {
+    estimates.notes.push_back(fmt::format(
+        "no usage was estimated in {} for queues that may use a non-exclusive label ({}): its idle "
+        "nodes also run what asks for no label, and an application's record does not say where it "
+        "ran",
+        ListSome(unlocated), ListSome({today.shared_labels.begin(), today.shared_labels.end()})));
   }
   if (!unplaced.empty()) {
     estimates.notes.push_back(fmt::format(

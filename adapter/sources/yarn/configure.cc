@@ -22,9 +22,10 @@ std::vector<std::string> ReadUrls(ConfigSection& section) {
   return urls;
 }
 
-CountedResources ReadCounted(ConfigSection& section) {
-  std::string resources = "all";
+std::optional<CountedResources> ReadCounted(ConfigSection& section) {
+  std::string resources;
   section.Read("resources", resources);
+  if (!section.Has("resources")) return std::nullopt;
   if (resources != "all" && resources != "memory") {
     section.Refuse("resources",
                    fmt::format("expected all or memory, not \"{}\"", Excerpt(resources)));

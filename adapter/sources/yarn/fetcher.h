@@ -33,8 +33,8 @@ class YarnFetcher {
   // Makes FindActive() try the current one last.
   virtual void PreferAnother() {}
 
-  // `endpoint` is "scheduler", "nodes", "apps" or "jmx". NotFound if there is no such reply to
-  // have.
+  // `endpoint` is "jmx", or one under /ws/v1/cluster, such as "apps". NotFound if there is no such
+  // reply to have.
   virtual absl::StatusOr<std::string> Fetch(const std::string& endpoint, const std::string& query,
                                             const std::stop_token& stop) = 0;
   // Hands the same reply to `on_bytes`, in pieces if it arrives so.
@@ -46,6 +46,7 @@ class YarnFetcher {
     return absl::OkStatus();
   }
 
+  virtual bool HasStandby() const { return false; }
   // The replies were saved at some earlier time.
   virtual bool IsReplay() const { return false; }
   // The URL or file, for messages.
@@ -73,6 +74,7 @@ class ResourceManagers final : public YarnFetcher {
   absl::Status Stream(const std::string& endpoint, const std::string& query,
                       const OnBytes& on_bytes, const std::stop_token& stop) override;
   void PreferAnother() override { current_ = (current_ + 1) % options_.urls.size(); }
+  bool HasStandby() const override { return options_.urls.size() > 1; }
   std::string Origin(const std::string& endpoint) const override;
 
  private:
@@ -87,7 +89,8 @@ class ResourceManagers final : public YarnFetcher {
   size_t current_ = 0;
 };
 
-// A folder of scheduler.json, nodes.json, apps.json and jmx.json. Any may be missing.
+// A folder of scheduler.json, nodes.json, apps.json, jmx.json and get-node-labels.json. Any may be
+// missing.
 class SavedReplies final : public YarnFetcher {
  public:
   SavedReplies(std::string folder, int64_t max_bytes)

@@ -45,4 +45,16 @@ absl::StatusOr<NodeTotals> DecodeNodes(Json reply) {
   return totals;
 }
 
+absl::StatusOr<std::set<std::string>> DecodeSharedLabels(Json reply) {
+  std::set<std::string> shared;
+  // From Hadoop 3.5 the reply has one more wrapper.
+  for (const Json label :
+       ListOf((reply.Has("nodeLabelsInfo") ? reply["nodeLabelsInfo"] : reply)["nodeLabelInfo"])) {
+    const Json exclusive = label["exclusivity"];
+    if (exclusive.Exists() && !exclusive.IsTrue() && exclusive.String() != "true")
+      shared.insert(PartitionNamed(label["name"].String()));
+  }
+  return shared;
+}
+
 }  // namespace usage_adapter

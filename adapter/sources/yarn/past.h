@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,8 +19,11 @@ struct YarnToday {
   // With its totals.
   Scheduler scheduler{};
   CountedResources counted = CountedResources::kAll;
-  // Only if asked for.
+  bool has_standby = false;
+  // These two are there only if asked for.
   std::vector<YarnApp> apps{};
+  // Their idle nodes also run what asked for no label.
+  std::set<std::string> shared_labels{};
   // Absent for saved replies, which tell of no time after their last application.
   std::optional<Millis> now{};
 };
@@ -38,6 +42,8 @@ struct UsedSpan {
   Millis from = 0;
   Millis to = 0;
   Resources used{};
+  // The most at any moment, if that is known.
+  std::optional<Resources> peak{};
 };
 
 // Appends the percentages of `queue` for each span of `used`, which are in order.

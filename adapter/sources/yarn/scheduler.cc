@@ -58,6 +58,8 @@ absl::StatusOr<YarnQueue> ReadCapacityQueue(Json json, const std::string& parent
   YarnQueue queue{.path = parent + "." + json["queueName"].String()};
   queue.leaf = ListOf(json["queues"]["queue"]).empty() && json["queueType"].String() != "parent";
   for (const Json label : ListOf(json["nodeLabels"])) queue.labels.push_back(label.String());
+  queue.applications = json["numApplications"].Number().value_or(0);
+  queue.am_limit = ReadResources(json["AMResourceLimit"]);
   queue.default_label = json["defaultNodeLabelExpression"].String();
   ReadContainers(json, queue);
   if (json["resources"].Exists()) {
@@ -118,7 +120,7 @@ absl::StatusOr<Scheduler> DecodeCapacity(Json root) {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): limits.nesting bounds the depth.
-absl::Status ReadFairQueue(Json json, Scheduler& scheduler) {
+absl::Status ReadFairQueue(Json json, Resources most, Scheduler& scheduler) {
   const Json wrapper = json["childQueues"];
   const std::vector<Json> children = ListOf(wrapper.Has("queue") ? wrapper["queue"] : wrapper);
   YarnQueue queue{.path = json["queueName"].String(), .leaf = children.empty()};
@@ -132,7 +134,12 @@ absl::Status ReadFairQueue(Json json, Scheduler& scheduler) {
   use.reserved = ReadResources(json["reservedResources"]);
   // The instantaneous share is 0 for an idle queue, and minResources for most.
   use.guarantee.amount = ReadResources(json["steadyFairResources"]);
-  use.maximum.amount = ReadResources(json["maxResources"]);
+  // Every ancestor's maximum binds too, though the reply does not cap it.
+  for (const auto& [name, amount] : ReadResources(json["maxResources"]).value_or(Resources()))
+    most[name] = std::min(amount, most.contains(name) ? most[name] : amount);
+  if (!most.empty()) use.maximum.amount = most;
+  queue.applications =
+      json["numActiveApps"].Number().value_or(0) + json["numPendingApps"].Number().value_or(0);
   if (const std::optional<Resources> demand = ReadResources(json["demandResources"])) {
     use.pending.emplace();
     for (const auto& [name, amount] : *demand) {
@@ -141,15 +148,13 @@ absl::Status ReadFairQueue(Json json, Scheduler& scheduler) {
   }
   ReadContainers(json, queue);
   scheduler.queues.push_back(std::move(queue));
-  for (const Json child : children) RETURN_IF_ERROR(ReadFairQueue(child, scheduler));
+  for (const Json child : children) RETURN_IF_ERROR(ReadFairQueue(child, most, scheduler));
   return absl::OkStatus();
 }
 
 absl::StatusOr<Scheduler> DecodeFair(Json root) {
-  const std::string policy = Lowercase(root["schedulingPolicy"].String());
-  Scheduler scheduler{.kind = Scheduler::Kind::kFair,
-                      .schedules_on_memory_alone = !policy.empty() && policy != "drf"};
-  RETURN_IF_ERROR(ReadFairQueue(root, scheduler));
+  Scheduler scheduler{.kind = Scheduler::Kind::kFair};
+  RETURN_IF_ERROR(ReadFairQueue(root, {}, scheduler));
   if (const std::optional<Resources> total = ReadResources(root["clusterResources"])) {
     scheduler.totals = {{kDefaultPartition, *total}};
   }
@@ -164,8 +169,7 @@ Scheduler DecodeFifo(Json info) {
   YarnQueue leaf = root;
   leaf.path = kFifoQueue;
   leaf.leaf = true;
-  return {
-      .kind = Scheduler::Kind::kFifo, .queues = {root, leaf}, .schedules_on_memory_alone = true};
+  return {.kind = Scheduler::Kind::kFifo, .queues = {root, leaf}};
 }
 
 }  // namespace
@@ -196,6 +200,12 @@ void Scheduler::AddNodes(const NodeTotals& nodes) {
     queues.front().partitions[partition] = {
         .used = sum.used, .guarantee = WholePartition(), .maximum = WholePartition()};
   }
+}
+
+double Scheduler::CountApplications() const {
+  double count = 0;
+  for (const YarnQueue& queue : queues) count += queue.leaf ? queue.applications : 0;
+  return count;
 }
 
 JsonFields SchedulerFields() {
@@ -233,7 +243,10 @@ JsonFields SchedulerFields() {
                            "steadyFairResources",
                            "maxResources",
                            "clusterResources",
-                           "schedulingPolicy",
+                           "numApplications",
+                           "numActiveApps",
+                           "numPendingApps",
+                           "AMResourceLimit",
                            "totalNodeCapacity",
                            "numContainers"});
   return JsonFields::AtAnyDepth(keys);

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ using NodeTotals = std::map<std::string, PartitionNodes>;
 // /ws/v1/cluster/nodes. Only nodes that can hold containers count.
 JsonFields NodesFields();
 absl::StatusOr<NodeTotals> DecodeNodes(Json reply);
+
+// /ws/v1/cluster/get-node-labels: those that are not exclusive.
+absl::StatusOr<std::set<std::string>> DecodeSharedLabels(Json reply);
 
 inline constexpr const char* kFifoQueue = "root.default";
 
@@ -51,6 +55,10 @@ struct YarnQueue {
   std::map<std::string, PartitionUse> partitions{};
   // By "allocated", "pending" and "reserved", in the default partition.
   std::map<std::string, double> containers{};
+  // A leaf's unfinished applications, whoever may see them.
+  double applications = 0;
+  // What its application masters may hold, as the calculator rounded it.
+  std::optional<Resources> am_limit{};
 };
 
 // The Capacity, Fair or Fifo scheduler's queues, in one form.
@@ -64,9 +72,9 @@ struct Scheduler {
   std::optional<std::map<std::string, Resources>> totals{};
   // It reports each partition, so its other figures are for the default one alone.
   bool splits_partitions = false;
-  bool schedules_on_memory_alone = false;
 
   void AddNodes(const NodeTotals& nodes);
+  double CountApplications() const;
 };
 
 // /ws/v1/cluster/scheduler. It goes by the fields present, since vendors back-port.

@@ -91,7 +91,27 @@ QueueReading ReadingOf(const Percentage& percentage, const Scheduler& scheduler,
   return reading;
 }
 
-// No field says whether vCores are enforced, but under load the figures give a hint.
+// The calculator rounds each leaf's limit for application masters, and the one for memory alone
+// always leaves one vCore.
+std::optional<CountedResources> ProvedBy(const Scheduler& scheduler) {
+  if (scheduler.kind == Scheduler::Kind::kFair) return CountedResources::kAll;
+  if (scheduler.kind == Scheduler::Kind::kFifo) return CountedResources::kMemory;
+  const Resources total = TotalOf(scheduler, kDefaultPartition);
+  // The ResourceManager does not start with a third resource and that calculator.
+  if (total.size() > 2) return CountedResources::kAll;
+  std::optional<CountedResources> proved;
+  for (const YarnQueue& queue : scheduler.queues) {
+    if (!queue.leaf || !queue.am_limit) continue;
+    if (AmountOf(*queue.am_limit, "vcores") > 1) return CountedResources::kAll;
+    const double memory = AmountOf(total, "memory");
+    if (memory > 0 && AmountOf(*queue.am_limit, "memory") * AmountOf(total, "vcores") >= 2 * memory)
+      proved = CountedResources::kMemory;
+  }
+  return proved;
+}
+
+// Whether the ResourceManager's own percentage of some queue is that of its memory, though it uses
+// more of another resource.
 bool SeemsToCountMemoryAlone(const Scheduler& scheduler) {
   for (const YarnQueue& queue : scheduler.queues) {
     for (const auto& [partition, use] : queue.partitions) {
@@ -99,35 +119,41 @@ bool SeemsToCountMemoryAlone(const Scheduler& scheduler) {
           Shares(use.used.value_or(Resources()), TotalOf(scheduler, partition));
       const double memory = AmountOf(shares, "memory");
       if (shares.empty() || Dominant(shares) < memory + 1) continue;
-      if (scheduler.schedules_on_memory_alone) return true;
       if (use.claimed_percent && std::abs(*use.claimed_percent - memory) < 0.1) return true;
     }
   }
   return false;
 }
 
-std::string MemoryAloneWarning(const Scheduler& scheduler) {
-  const bool old_labels =
-      !scheduler.splits_partitions && scheduler.queues.front().partitions.size() > 1;
-  return fmt::format(
-      "the ResourceManager's own figures match memory alone{}. Only if it does not enforce vCores, "
-      "set `resources: memory` on the source",
-      old_labels ? ", as is expected of Hadoop 2.7.3 with node labels (YARN-6152)" : "");
-}
-
 }  // namespace
 
-QueueReadings UsageReadings(const absl::StatusOr<Scheduler>& scheduler, CountedResources counted) {
+void Calculator::Learn(const Scheduler& scheduler) {
+  if (const std::optional<CountedResources> proof = ProvedBy(scheduler)) proved_ = proof;
+  const bool seems_memory = !written_ && !proved_ && SeemsToCountMemoryAlone(scheduler);
+  // Its figures then match memory under either calculator.
+  const bool misleads =
+      !scheduler.splits_partitions && scheduler.queues.front().partitions.size() > 1;
+  guessed_ = seems_memory && !misleads ? CountedResources::kMemory : CountedResources::kAll;
+  doubt_.reset();
+  if (seems_memory && misleads) {
+    doubt_ =
+        "the ResourceManager's own figures match memory alone, as is expected of Hadoop 2.7.3 with "
+        "node labels (YARN-6152). Set `resources` on the source: memory if it does not enforce "
+        "vCores, and otherwise all";
+  }
+}
+
+QueueReadings UsageReadings(const absl::StatusOr<Scheduler>& scheduler,
+                            const Calculator& calculator) {
   QueueReadings readings;
-  const bool doubtful =
-      scheduler.ok() && counted == CountedResources::kAll && SeemsToCountMemoryAlone(*scheduler);
   for (const Percentage& percentage : kPercentages) {
     if (!scheduler.ok()) {
       readings.emplace(percentage.metric, scheduler.status());
       continue;
     }
-    QueueReading reading = ReadingOf(percentage, *scheduler, counted);
-    if (doubtful) reading.warnings.push_back(MemoryAloneWarning(*scheduler));
+    QueueReading reading = ReadingOf(percentage, *scheduler, calculator.counted());
+    if (const std::optional<std::string>& doubt = calculator.doubt())
+      reading.warnings.push_back(*doubt);
     readings.emplace(percentage.metric, std::move(reading));
   }
   return readings;

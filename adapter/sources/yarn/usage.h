@@ -13,10 +13,31 @@ namespace usage_adapter {
 // Which resources may be the dominant one.
 enum class CountedResources { kAll, kMemory };
 
+// Knows which resources the scheduler enforces. No field says, and YARN's default is memory alone.
+class Calculator {
+ public:
+  // What the config has `written` always holds.
+  explicit Calculator(std::optional<CountedResources> written) : written_(written) {}
+
+  // `scheduler` has its totals. What it proves is remembered, since a cluster that has shrunk
+  // proves nothing.
+  void Learn(const Scheduler& scheduler);
+  CountedResources counted() const { return written_.value_or(proved_.value_or(guessed_)); }
+  // It is set while figures would differ by a choice that could not be made.
+  const std::optional<std::string>& doubt() const { return doubt_; }
+
+ private:
+  std::optional<CountedResources> written_;
+  std::optional<CountedResources> proved_;
+  CountedResources guessed_ = CountedResources::kAll;
+  std::optional<std::string> doubt_;
+};
+
 // The three percentages, from resource vectors within one partition. The ResourceManager's own are
 // not used: 2.7.3 measures both sides of them against the whole cluster (YARN-6152).
 // `scheduler` is an error, or has its totals.
-QueueReadings UsageReadings(const absl::StatusOr<Scheduler>& scheduler, CountedResources counted);
+QueueReadings UsageReadings(const absl::StatusOr<Scheduler>& scheduler,
+                            const Calculator& calculator);
 
 // Those of the three that a queue would have in a partition if it used `used`, by metric.
 std::map<std::string_view, double> PercentagesFor(const Resources& used, const Scheduler& scheduler,

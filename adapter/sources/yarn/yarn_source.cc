@@ -6,8 +6,8 @@
 namespace usage_adapter {
 
 YarnSource::YarnSource(const Clock& clock, std::unique_ptr<YarnFetcher> fetcher,
-                       CountedResources counted, SourceLimits limits)
-    : clock_(clock), fetcher_(std::move(fetcher)), counted_(counted), limits_(limits) {}
+                       std::optional<CountedResources> counted, SourceLimits limits)
+    : clock_(clock), fetcher_(std::move(fetcher)), calculator_(counted), limits_(limits) {}
 
 template <typename T>
 absl::StatusOr<T> YarnSource::Read(const std::string& endpoint, const std::string& query,
@@ -44,19 +44,11 @@ absl::StatusOr<PollResult> YarnSource::Poll(const PollContext& context) {
   ASSIGN_OR_RETURN(const YarnFetcher::Active still, fetcher_->FindActive(stop));
   if (still != active) return Unavailable("the active ResourceManager changed during the poll");
 
-  if (apps.ok()) {
-    // Fifo has one queue, whatever name an application gave.
-    for (YarnApp& app : *apps) {
-      if (fifo_) app.queue = kFifoQueue;
-    }
-    ledger_.Record(*apps, active.since, tree_, began);
-  }
-  QueueReadings readings =
-      apps.ok() ? ledger_.Readings(tree_) : PreemptionLedger::Failed(apps.status());
-  readings.merge(totals.ok() ? UsageReadings(scheduler, counted_)
-                             : UsageReadings(totals, counted_));
+  QueueReadings readings = ReadPreemptions(scheduler, apps, active.since, began);
+  if (totals.ok()) calculator_.Learn(*scheduler);
+  readings.merge(UsageReadings(totals.ok() ? scheduler : totals, calculator_));
   readings.merge(QueueMetricsReadings(scheduler, beans, has_labels_));
-  Finish(readings, began);
+  FinishReadings(readings, began, limits_.series);
   PollResult result;
   result.Add(std::move(readings));
   if (apps.ok()) result.checkpoint = [this] { return ledger_.Checkpoint(); };
@@ -64,7 +56,7 @@ absl::StatusOr<PollResult> YarnSource::Poll(const PollContext& context) {
 }
 
 absl::Status YarnSource::Restore(const std::string& checkpoint) {
-  ASSIGN_OR_RETURN(ledger_, PreemptionLedger::FromCheckpoint(checkpoint));
+  ASSIGN_OR_RETURN(ledger_, AppLedger::FromCheckpoint(checkpoint));
   return absl::OkStatus();
 }
 
@@ -76,12 +68,24 @@ absl::StatusOr<Estimates> YarnSource::EstimatePast(const std::optional<SavedPast
 
 absl::StatusOr<YarnToday> YarnSource::ReadToday(bool with_apps) {
   RETURN_IF_ERROR(fetcher_->FindActive({}).status());
-  YarnToday today{.counted = counted_};
+  const absl::Time began = clock_.Wall();
+  YarnToday today{.has_standby = fetcher_->HasStandby()};
   ASSIGN_OR_RETURN(today.scheduler, Read("scheduler", "", SchedulerFields(), DecodeScheduler, {}));
   RETURN_IF_ERROR(AddTotals(today.scheduler, {}));
-  if (!fetcher_->IsReplay()) today.now = absl::ToUnixMillis(clock_.Wall());
+  calculator_.Learn(today.scheduler);
+  today.counted = calculator_.counted();
+  if (!fetcher_->IsReplay()) today.now = absl::ToUnixMillis(began);
   if (!with_apps) return today;
   ASSIGN_OR_RETURN(today.apps, ListApps("", AppsFields(/*with_usage=*/true), {}));
+  if (const std::optional<std::string> unlisted = Unlisted(today.scheduler, today.apps, began))
+    return Unavailable("estimates would be too low: {}", *unlisted);
+  if (!today.scheduler.splits_partitions || today.scheduler.queues.front().partitions.size() < 2)
+    return today;
+  absl::StatusOr<std::set<std::string>> shared =
+      Read("get-node-labels", "", {}, DecodeSharedLabels, {});
+  // A label is exclusive unless it is said not to be.
+  if (absl::IsNotFound(shared.status())) return today;
+  ASSIGN_OR_RETURN(today.shared_labels, std::move(shared));
   return today;
 }
 
@@ -130,14 +134,39 @@ absl::StatusOr<std::vector<YarnApp>> YarnSource::ReadApps(const std::stop_token&
   return apps;
 }
 
-void YarnSource::Finish(QueueReadings& readings, absl::Time time) const {
-  for (auto& [metric, reading] : readings) {
-    if (!reading.ok()) continue;
-    reading->time = time;
-    if (std::ssize(reading->values) > limits_.series) {
-      reading = Unavailable("{} has more than {} series (limits.series)", metric, limits_.series);
-    }
+std::optional<std::string> YarnSource::Unlisted(const Scheduler& scheduler,
+                                                const std::vector<YarnApp>& apps,
+                                                absl::Time began) {
+  // One that has only just finished may still have been counted.
+  const int64_t lately = absl::ToUnixMillis(began - absl::Seconds(10));
+  const auto listed = static_cast<double>(std::ranges::count_if(
+      apps, [&](const YarnApp& app) { return !app.finished || app.latest_ms >= lately; }));
+  const double counted = scheduler.CountApplications();
+  if (listed >= counted) return std::nullopt;
+  return fmt::format(
+      "the scheduler has {} unfinished applications, but only {} are listed, as when "
+      "yarn.webapp.filter-entity-list-by-user is on; {}",
+      counted, listed, kHowToSeeAll);
+}
+
+QueueReadings YarnSource::ReadPreemptions(const absl::StatusOr<Scheduler>& scheduler,
+                                          absl::StatusOr<std::vector<YarnApp>>& apps,
+                                          std::optional<int64_t> active_since, absl::Time began) {
+  const std::optional<std::string> unlisted =
+      scheduler.ok() && apps.ok() ? Unlisted(*scheduler, *apps, began) : std::nullopt;
+  // With none to be seen, 0 would be no figure at all.
+  if (unlisted && apps->empty()) apps = NotFound("{}", *unlisted);
+  if (!apps.ok()) return AppLedger::Failed(apps.status());
+  // Fifo has one queue, whatever name an application gave.
+  for (YarnApp& app : *apps) {
+    if (fifo_) app.queue = kFifoQueue;
   }
+  ledger_.Record(*apps, active_since, tree_, began);
+  QueueReadings readings = ledger_.Readings(tree_);
+  for (auto& [metric, reading] : readings) {
+    if (unlisted) reading->warnings.push_back("some preemptions may be missing: " + *unlisted);
+  }
+  return readings;
 }
 
 }  // namespace usage_adapter

@@ -8,9 +8,9 @@
 #include <memory>
 
 #include "sources/common/source.h"
+#include "sources/yarn/app_ledger.h"
 #include "sources/yarn/fetcher.h"
 #include "sources/yarn/past.h"
-#include "sources/yarn/preemption_ledger.h"
 #include "sources/yarn/usage.h"
 
 namespace usage_adapter {
@@ -20,8 +20,8 @@ const SourceType& YarnType();
 // Polls a YARN cluster. A reply that fails costs only the metrics that need it.
 class YarnSource final : public Source {
  public:
-  YarnSource(const Clock& clock, std::unique_ptr<YarnFetcher> fetcher, CountedResources counted,
-             SourceLimits limits);
+  YarnSource(const Clock& clock, std::unique_ptr<YarnFetcher> fetcher,
+             std::optional<CountedResources> counted, SourceLimits limits);
 
   absl::StatusOr<PollResult> Poll(const PollContext& context) override;
   absl::Status Restore(const std::string& checkpoint) override;
@@ -39,17 +39,23 @@ class YarnSource final : public Source {
   absl::StatusOr<std::vector<YarnApp>> ListApps(const std::string& query, JsonFields keep,
                                                 const std::stop_token& stop);
   absl::StatusOr<std::vector<YarnApp>> ReadApps(const std::stop_token& stop);
-  void Finish(QueueReadings& readings, absl::Time time) const;
+  // Says how many of the scheduler's applications `apps` lacks, if it lacks any. They were asked
+  // for at `began`.
+  static std::optional<std::string> Unlisted(const Scheduler& scheduler,
+                                             const std::vector<YarnApp>& apps, absl::Time began);
+  QueueReadings ReadPreemptions(const absl::StatusOr<Scheduler>& scheduler,
+                                absl::StatusOr<std::vector<YarnApp>>& apps,
+                                std::optional<int64_t> active_since, absl::Time began);
 
   const Clock& clock_;
   const std::unique_ptr<YarnFetcher> fetcher_;
-  const CountedResources counted_;
+  Calculator calculator_;
   const SourceLimits limits_;
   // From the last good replies.
   QueueTree tree_;
   bool fifo_ = false;
   bool has_labels_ = false;
-  PreemptionLedger ledger_;
+  AppLedger ledger_;
 };
 
 }  // namespace usage_adapter

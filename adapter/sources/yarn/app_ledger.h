@@ -22,10 +22,9 @@ struct PreemptionTotal {
 };
 std::span<const PreemptionTotal> PreemptionTotals();
 
-// Turns applications' own preemption figures, which is all that Hadoop 2.7 has, into totals per
-// queue. Each rise is charged once, to the queue that the application is then in, so totals are
-// untouched when it moves or is evicted from the list. No I/O.
-class PreemptionLedger {
+// Keeps a PreemptionLedger of applications' own figures, which is all that Hadoop 2.7 has. It knows
+// how they name their queues, and what a failover does to their counts. No I/O.
+class AppLedger {
  public:
   // The finishedTimeBegin to ask with, or nothing before the first listing, which asks for all.
   std::optional<int64_t> FinishedSince() const;
@@ -39,28 +38,16 @@ class PreemptionLedger {
   QueueReadings Readings(const QueueTree& tree) const;
   static QueueReadings Failed(const absl::Status& error);
 
-  // All that it remembers, as JSON. Histories keep this, so later versions must go on reading it.
   std::string Checkpoint() const;
-  static absl::StatusOr<PreemptionLedger> FromCheckpoint(const std::string& checkpoint);
+  static absl::StatusOr<AppLedger> FromCheckpoint(const std::string& checkpoint);
 
  private:
-  struct Counted {
-    Preempted highest{};
-    bool finished = false;
-    std::optional<int64_t> active_since{};
-    absl::Time last_listed{};
-  };
-
-  static bool WasReset(const Counted& counted, const YarnApp& app,
-                       std::optional<int64_t> active_since);
   void Place(const QueueTree& tree);
 
-  // Only the applications that have had a preemption.
-  std::map<std::string, Counted> counted_;
-  // By path. A parent's includes its children's.
-  std::map<std::string, Preempted> totals_;
+  // Its accounts are paths. A parent's total includes its children's.
+  PreemptionLedger ledger_;
   // Already in the root's total, under a name that fits no known queue yet.
-  std::map<std::string, Preempted> unplaced_;
+  PreemptionLedger::Totals unplaced_;
   // Names that fitted several queues. What they had stays under the root alone.
   std::set<std::string> ambiguous_;
   std::optional<int64_t> active_since_;
