@@ -92,6 +92,13 @@ def test_a_gpu_that_two_sources_measure_counts_once(history):
     assert hours(report) == {"Pod/a": (10, 6)}
 
 
+@pytest.mark.parametrize(("gpu", "gpu_hours"), [("GPU-a", 10), ("0", 20)])
+def test_a_shared_gpu_counts_once_only_if_it_has_a_uuid(history, gpu, gpu_hours):
+    report = bill(history, *(held(pod, gpu, 40, node="n1") for pod in "ab"))
+
+    assert report["total"]["gpu_hours"] == gpu_hours
+
+
 def test_a_mig_instance_counts_for_its_part_of_the_gpu(history):
     sevenths = [held(f"s{n}", f"GPU-a/{n}", 20, deployment="small", gpu_slices=1) for n in range(7)]
 
@@ -152,7 +159,7 @@ def test_gpus_held_with_no_data_are_neither_idle_nor_busy(history):
 @pytest.mark.parametrize(
     ("by", "expected"),
     [
-        ("namespace", {"ml": (30, 15), "ads": (10, 4)}),
+        ("namespace", {"ml": (30, 15), "ads": (10, 4), NO_POD: (10, 10)}),
         (
             "workload",
             {
@@ -160,11 +167,12 @@ def test_gpus_held_with_no_data_are_neither_idle_nor_busy(history):
                 "Pod/notebook": (10, 9),
                 "Pod/rank": (10, 4),
                 "Pod/silent": (0, 0),
+                NO_POD: (10, 10),
             },
         ),
-        ("node", {"n1": (20, 6), "n2": (20, 13), "n3": (0, 0)}),
-        ("model", {A100: (20, 6), T4: (20, 13), "": (0, 0)}),
-        ("label.team", {"search": (20, 6), "vision": (10, 9), "": (10, 4)}),
+        ("node", {"n1": (20, 6), "n2": (30, 23), "n3": (0, 0)}),
+        ("model", {A100: (20, 6), T4: (30, 23), "": (0, 0)}),
+        ("label.team", {"search": (20, 6), "vision": (10, 9), "": (10, 4), NO_POD: (10, 10)}),
     ],
 )
 def test_each_grouping_has_the_same_total(fleet, by, expected):
@@ -172,7 +180,7 @@ def test_each_grouping_has_the_same_total(fleet, by, expected):
 
     report = fleet.report("gpus", *flags)
 
-    assert hours(report, by) == expected | {NO_POD: (10, 10)}
+    assert hours(report, by) == expected
     assert report["total"] == {
         "mean": 42,
         "gpu_hours": 50,
@@ -185,6 +193,15 @@ def test_each_grouping_has_the_same_total(fleet, by, expected):
         total = table(fleet.output("report", "gpus", *flags, "-o", form))[-1]
         assert next(iter(total.values())) == "TOTAL"
         assert (total["GPU-HOURS"], total["COST"], total["IDLE COST"]) == ("50.0", "75.00", "29.50")
+
+
+def test_a_free_gpu_is_set_apart_only_by_a_key_that_needs_a_pod(fleet):
+    def on_n2(other):
+        rows = fleet.report("gpus", *TEN_HOURS, "-l", f"by in (node,{other})")["rows"]
+        return {row[other]: row["gpu_hours"] for row in rows if row["node"] == "n2"}
+
+    assert on_n2("model") == {T4: 30}
+    assert on_n2("namespace") == {"ml": 10, "ads": 10, NO_POD: 10}
 
 
 def test_a_label_selects_as_well_as_groups(fleet):
@@ -341,7 +358,7 @@ class RandomFleet:
                 if minute not in minutes or not selected.items() <= payer.items():
                     continue
                 size, price = payer.get("gpu_slices", 7) / 7 / 60, self.PRICES[payer["model"]]
-                name = payer[by] if "pod" in payer else NO_POD
+                name = payer.get(by, NO_POD)
                 rows[payer.get("namespace", "") if by == "workload" else "", name].update(
                     gpu_hours=size * (busy + idle),
                     idle_gpu_hours=size * idle,

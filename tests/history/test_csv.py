@@ -160,6 +160,24 @@ def test_other_rows_settle_what_a_mark_stands_for(history, cells, values):
     assert history.load(table("\t", GUARANTEE, *cells)).values() == values
 
 
+@pytest.mark.parametrize("delimiter", [",", ";"])
+@pytest.mark.parametrize("space", [" ", "\u00a0", "\u202f"], ids=["plain", "no-break", "narrow"])
+def test_a_space_stands_between_thousands(history, delimiter, space):
+    # Beside a space, the other mark can only be a decimal one.
+    cells = ["1 240", "12 000 000", "204 800,500" if delimiter == ";" else "204 800.500"]
+
+    history.load(table(delimiter, "queue_pending_mb", *cells).replace(" ", space))
+
+    assert history.values() == [1240, 12_000_000, 204_800.5]
+
+
+@pytest.mark.parametrize("cell", ["12 40", "1 2400", "1240 000", "0 240", "1,5 000"])
+def test_a_space_elsewhere_in_a_number_is_refused(history, cell):
+    message = history.load_refusal(table(";", "queue_pending_mb", cell))
+
+    assert names_line(message, 2) and f'"{cell}"' in message
+
+
 @pytest.mark.parametrize("word", ["", "NaN", "nan", "NAN", "null", "NULL", "N/A", "#N/A"])
 def test_a_word_for_no_value_is_a_gap(history, word):
     history.load(table(",", "queue_usage", "10", word, "30"))

@@ -27,14 +27,21 @@ def old_file(history, version):
     return history
 
 
+def known_part(found, expected):
+    """Fields may be added at any depth, but no row or step."""
+    if isinstance(found, dict) and isinstance(expected, dict):
+        return {field: known_part(found[field], expected[field]) for field in expected}
+    if isinstance(found, list) and isinstance(expected, list):
+        return [known_part(*pair) for pair in zip(found, expected, strict=True)]
+    return found
+
+
 def check_reports(history, version):
     for line in (folder_of(version) / "reports.jsonl").read_text().splitlines():
         report = json.loads(line)
         rows = history.report(*report["arguments"])["rows"]
 
-        for row, expected in zip(rows, report["rows"], strict=True):
-            found = {field: row[field] for field in expected}  # Fields may be added.
-            assert found == expected, report["arguments"]
+        assert known_part(rows, report["rows"]) == report["rows"], report["arguments"]
 
 
 def rewriting(history):
