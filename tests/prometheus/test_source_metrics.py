@@ -12,7 +12,7 @@ from rig.kube_api import parse_time
 from scraped import prometheus_scraping, source
 
 EXAMPLE = yaml.safe_load((REPOSITORY / "examples/custom-metrics/config.yaml").read_text())
-VLLM, PENDING, QUOTA = "custom_vllm_waiting", "custom_kueue_pending", "custom_kueue_quota_usage"
+VLLM = "custom_vllm_waiting"
 
 
 def vllm(pod, *waiting, namespace="default", cluster="prod", **target):
@@ -22,18 +22,6 @@ def vllm(pod, *waiting, namespace="default", cluster="prod", **target):
         for n, count in enumerate(waiting)
     ]
     return "".join(rows), {"cluster": cluster, "namespace": namespace, "pod": pod, **target}
-
-
-def kueue(pod):
-    rows = []
-    for queue, (pending, used, quota) in {"training": (7, 6, 8), "borrows": (0, 6, 4)}.items():
-        for status, count in {"active": pending, "inadmissible": 1}.items():
-            labels = {"cluster_queue": queue, "status": status}
-            rows.append(row("kueue_pending_workloads", count, labels))
-        labels = {"cluster_queue": queue, "flavor": "l4", "resource": "nvidia.com/gpu"}
-        rows.append(row("kueue_cluster_queue_resource_usage", used, labels))
-        rows.append(row("kueue_cluster_queue_nominal_quota", quota, labels))
-    return "".join(rows), {"cluster": "prod", "namespace": "kueue-system", "pod": pod}
 
 
 @pytest.fixture(scope="module")
@@ -48,8 +36,6 @@ def prometheus(tmp_path_factory):
         vllm("vllm-0", 500, cluster="staging"),
         vllm("vllm-0", 2, 4, namespace="twice", instance="vllm-0", job="pods"),
         vllm("vllm-0", 2, 4, namespace="twice", instance="vllm-0", job="vllm", service="vllm"),
-        kueue("leader"),
-        kueue("follower"),
         # Prometheus looks back 5 minutes, so `late` must keep being renewed.
         (lambda: f"{gauges}late 3 {int(time.time()) - 100}000\n", {}),
         (job, {"namespace": "monitoring", "pod": "pushgateway"}),
@@ -91,12 +77,6 @@ def test_a_series_with_a_namespace_is_served_only_there(example):
     assert value(example, VLLM, namespace="research") == "40"
     assert "research" not in refusal(example, VLLM, namespace="other")
     assert "crossNamespaceReaders" in refusal(example, VLLM, "namespace=research")
-
-
-def test_kueue_example(example):
-    assert value(example, PENDING, "cluster_queue=training") == "8"
-    assert value(example, PENDING, "status=active", namespace="any") == "7"
-    assert values_by(example, "cluster_queue", QUOTA) == {"training": "75", "borrows": "100"}
 
 
 def test_exported_labels_name_the_workload_if_their_namespace_is_trusted(defining):

@@ -1,4 +1,5 @@
-# One helper, such as a data loader, for each 5 workloads that wait in the ClusterQueue `training`.
+# One helper, such as a data loader, for each 4 GPUs that Workloads wait for in the ClusterQueue
+# `training`. A Workload that is too big ever to fit waits too, so keep maxReplicas modest.
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:
@@ -15,10 +16,10 @@ spec:
     - type: External
       external:
         metric:
-          name: custom_kueue_pending
+          name: queue_pending_gpus
           selector:
             matchLabels:
-              cluster_queue: training
+              queue: training
         target:
           type: AverageValue
-          averageValue: 5
+          averageValue: 4
