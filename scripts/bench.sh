@@ -17,6 +17,7 @@ eleven minutes or more, and everything listens on loopback. Exits with 1 if a ta
   tenfold[/SOURCE]    A poll's CPU time and memory at ten times the size
   hanging-exporters   1,000 exporters, a tenth of them hanging, on one core
   inference           CPU and memory to scrape 1,000 vLLM pods, against Prometheus
+  kueue               Memory and CPU for 500 ClusterQueues with 50,000 Workloads
   hpa-states          The CPU that keeps the states of 2,000 HPAs current
   check               `check` of 2,000 HPAs on a real API server, against kubectl
   history-memory[/PART]

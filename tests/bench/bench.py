@@ -8,6 +8,7 @@ from pathlib import Path
 from lab.result import Result
 from lab.usage import allow_many_files
 from rows import answers, history_memory, history_speed, inference, latency, memory, on_call, polls
+from rows.kueue import kueue
 
 WATCHED_SOURCES = ["cloud-monitoring", "dcgm"]
 ROWS = {
@@ -19,6 +20,7 @@ ROWS = {
     **{f"tenfold/{kind}": partial(polls.tenfold, kind=kind) for kind in polls.SIZES},
     "hanging-exporters": polls.hanging_exporters,
     "inference": inference.inference,
+    "kueue": kueue,
     "hpa-states": on_call.hpa_states,
     "check": on_call.check,
     **{f"history-memory/{part}": row for part, row in history_memory.PARTS.items()},
