@@ -6,6 +6,7 @@ import pytest
 
 from hadoop.release import VERSIONS, Release, why_missing
 from hadoop.resource_manager import ResourceManager
+from hadoop.settings import ACLS, MEMORY_ONLY
 from tests.e2e.conftest import (  # noqa: F401
     _built_adapter,
     cluster,
@@ -44,3 +45,12 @@ def manager(shared_manager):
     """YARN-6152's cluster, idle and with preemption off."""
     yield shared_manager
     shared_manager.finish_all()
+
+
+@pytest.fixture(scope="session")
+def memory_only_manager(release, tmp_path_factory):
+    """It has YARN's default calculator and no labels. Its ACLs are on."""
+    directory = tmp_path_factory.mktemp("memory-only")
+    with ResourceManager(release, directory, MEMORY_ONLY | ACLS) as running:
+        running.add_nodes(labelled=False)
+        yield running

@@ -1,10 +1,9 @@
 """The history of a real ResourceManager: what came before the adapter, and across its restart."""
 
-import json
 import time
 
 from hadoop import scenarios
-from hadoop.asking import config
+from hadoop.asking import HISTORY, backfill, config, report_rows
 from hadoop.preemptions import reported_by, served_by
 from hadoop.resource_manager import ResourceManager
 from hadoop.settings import PREEMPTION
@@ -14,25 +13,21 @@ CONTAINERS = "queue_preempted_containers"
 
 
 def report(adapter, kind, queue, *flags):
-    arguments = ["--config", adapter.config, "-l", f"queue={queue}", "-o", "json", *flags]
-    result = adapter.run("report", kind, *arguments)
-    assert result.returncode == 0, result.stderr
-    return json.loads(result.stdout)["rows"][0]
+    return report_rows(adapter, kind, "-l", f"queue={queue}", *flags)[0]
 
 
 def test_backfill_then_totals_across_a_restart_of_the_adapter(release, new_adapter, tmp_path):
     (tmp_path / "manager").mkdir()
     with ResourceManager(release, tmp_path / "manager", PREEMPTION) as manager:
         manager.add_nodes(labelled=False)  # Hadoop 2.7 hides where applications ran.
-        adapter = new_adapter(config(manager.url) | {"history": {"path": "history.db"}})
+        adapter = new_adapter(config(manager.url) | HISTORY)
 
         scenarios.preempt_master(manager)
         steady = manager.submit("a", 6)  # Twice its guarantee.
         since = time.monotonic()
         wait_for(lambda: time.monotonic() - since > 5)  # Use is published in whole seconds.
         manager.finish(steady)
-        backfill = adapter.run("history", "backfill", "--config", adapter.config)
-        assert backfill.returncode == 0, backfill.stderr
+        backfill(adapter)
 
         usage = report(adapter, "queues", "a", "--metric", "queue_usage_of_guarantee")
         # YARN counts containers until their release, which follows the application's finish.

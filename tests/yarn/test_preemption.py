@@ -3,7 +3,7 @@
 import pytest
 
 from hadoop import scenarios
-from hadoop.asking import config, get_values
+from hadoop.asking import HISTORY, backfill, config, get_values, report_rows
 from hadoop.preemptions import reported_by, served_by
 from hadoop.resource_manager import PATHS, TENTH, ResourceManager
 from hadoop.settings import PREEMPTION, RM, recovery
@@ -59,6 +59,23 @@ def test_get_counts_what_live_and_ended_applications_already_show(manager, adapt
     assert own[CONTAINERS, "root.a"] >= 3
     for (metric, queue), total in own.items():
         assert get_values(adapter, metric, f"queue={queue}") == [str(total)], (metric, queue)
+
+
+def test_backfill_books_what_a_running_application_lost_before_the_first_poll(manager, new_adapter):
+    manager.finish(manager.submit("b", 1))  # Nothing is estimated before the oldest finish.
+    scenarios.preempt_containers(manager)
+    adapter = new_adapter(config(manager.url) | HISTORY).start()
+    lost = served_by(adapter)[CONTAINERS, "root.a"]
+
+    def booked():
+        [row] = report_rows(adapter, "preemptions", "-l", "queue=a")
+        return row["containers"], row["estimated"]
+
+    wait_for(booked, equals((0, False)))
+    backfill(adapter)
+    backfill(adapter)
+
+    assert lost >= 3 and booked() == (lost, True)
 
 
 def test_a_master_that_is_preempted_and_killed_while_serving_is_counted(manager, adapter):

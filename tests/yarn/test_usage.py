@@ -3,7 +3,7 @@
 import pytest
 
 from hadoop import scenarios
-from hadoop.asking import config, get_values, wait_for_poll
+from hadoop.asking import config, get_values, get_with_warnings, wait_for_poll
 from hadoop.release import OLDEST
 from hadoop.resource_manager import GB, PATHS, Size
 from hadoop.settings import LABEL
@@ -30,7 +30,7 @@ class TestYarn6152:
         root = manager.get(PATHS["scheduler"]).json["scheduler"]["schedulerInfo"]
 
         assert round(root["usedCapacity"], 1) == (33.3 if manager.version == OLDEST else 100)
-        assert get_values(adapter, "queue_usage") == ["100"]
+        assert get_with_warnings(adapter, "queue_usage") == ("100", "")
 
     def test_one_resource_can_be_asked_for(self, adapter):
         assert get_values(adapter, "queue_usage", "resource=memory") == ["33"]

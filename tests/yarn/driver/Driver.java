@@ -24,6 +24,7 @@ import org.apache.hadoop.yarn.util.ConverterUtils;
  *
  * <pre>
  * node MB VCORES [PARTITION]
+ * share PARTITION                                       (adds a non-exclusive label; not on 2.7)
  * submit USER QUEUE CONTAINERS MB VCORES [PARTITION]    (the master is one of the containers)
  * finish APPLICATION
  * move APPLICATION QUEUE
@@ -102,6 +103,9 @@ public final class Driver extends ResourceManager {
     switch (command) {
       case "node":
         nodes.add(new StubNode(this, nodes.size() + 1, size(words), partition(words)));
+        break;
+      case "share":
+        StubNode.addSharedLabel(this, words.next());
         break;
       case "submit":
         return StubMaster.submit(

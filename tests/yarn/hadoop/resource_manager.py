@@ -4,7 +4,7 @@ import os
 import re
 from collections import namedtuple
 
-from hadoop.settings import LABEL, RM, listeners, write_files
+from hadoop.settings import ADMINISTRATOR, LABEL, RM, listeners, write_files
 from rig.loopback import Client
 from rig.processes import Process
 from rig.waiting import equals, wait_for
@@ -121,10 +121,11 @@ class ResourceManager:
         return self.client.get(path, {"Accept": "application/json"})
 
     def application(self, application):
-        return self.get(f"{PATHS['apps']}/{application}").json["app"]
+        return self.get(f"{PATHS['apps']}/{application}?user.name={ADMINISTRATOR}").json["app"]
 
     def applications(self):
-        return (self.get(PATHS["apps"]).json["apps"] or {}).get("app", [])
+        listed = self.get(f"{PATHS['apps']}?user.name={ADMINISTRATOR}").json["apps"]
+        return (listed or {}).get("app", [])
 
     def beans(self):
         return self.get(PATHS["jmx"]).json["beans"]

@@ -1,7 +1,8 @@
 """States to put an idle cluster in. Each function returns once the cluster is at rest."""
 
-from hadoop.resource_manager import GB, Size
+from hadoop.resource_manager import GB, TENTH, Size
 from hadoop.settings import LABEL
+from rig.waiting import wait_for
 
 LIGHT_ON_MEMORY = Size(3 * GB, 1)
 
@@ -47,3 +48,13 @@ def two_applications(manager):
     """Holds <18 GB, 6 vCores> under any scheduler. Fifo has one queue, and ignores the names."""
     manager.submit("a", 4, LIGHT_ON_MEMORY)
     manager.submit("b", 2, LIGHT_ON_MEMORY, user="bob")
+
+
+def a_past(manager, queue, count, size=TENTH, partition=""):
+    """Returns an application that held these for two seconds, after the oldest finish listed."""
+    manager.finish(manager.submit(queue, 1, size))
+    application = manager.submit(queue, count, size, partition)
+    since = manager.application(application)["elapsedTime"]
+    wait_for(lambda: manager.application(application)["elapsedTime"] > since + 2000)
+    manager.finish(application)
+    return application

@@ -6,6 +6,8 @@ from rig.loopback import HOST, free_ports
 
 RM = "yarn.resourcemanager"
 SCHEDULERS = "org.apache.hadoop.yarn.server.resourcemanager.scheduler"
+CAPACITY = "yarn.scheduler.capacity"
+CALCULATORS = "org.apache.hadoop.yarn.util.resource"
 LABEL = "test"
 
 # Percentages of each partition.
@@ -14,6 +16,19 @@ MAXIMA = {"a": 80, "b": 100, "c": 100}
 
 FAIR = {f"{RM}.scheduler.class": f"{SCHEDULERS}.fair.FairScheduler"}
 FIFO = {f"{RM}.scheduler.class": f"{SCHEDULERS}.fifo.FifoScheduler"}
+
+# YARN's default. Elsewhere these tests use the dominant resource's calculator.
+MEMORY_ONLY = {f"{CAPACITY}.resource-calculator": f"{CALCULATORS}.DefaultResourceCalculator"}
+
+# An application may be viewed only by its owner, and by the administrator.
+ADMINISTRATOR = "yarn"
+ACLS = {
+    "yarn.acl.enable": "true",
+    "yarn.admin.acl": ADMINISTRATOR,
+    f"{CAPACITY}.root.acl_administer_queue": ADMINISTRATOR,
+}
+# The others are then not even listed. Hadoop 2.7 ignores it.
+LIST_FILTER = {"yarn.webapp.filter-entity-list-by-user": "true"}
 
 # Takes back all that is owed within a second or so.
 PREEMPTION = {
@@ -75,9 +90,11 @@ def write_files(folder, settings):
     (folder / "cookie-secret").write_text("only for tests")
     settings = _defaults(folder) | settings
     core = {name: value for name, value in settings.items() if not name.startswith("yarn.")}
+    capacity = {name: value for name, value in settings.items() if name.startswith(CAPACITY)}
+    others = settings.keys() - core - capacity.keys()
     _write_xml(folder / "core-site.xml", core)
-    _write_xml(folder / "yarn-site.xml", {name: settings[name] for name in settings.keys() - core})
-    _write_xml(folder / "capacity-scheduler.xml", _capacity_scheduler())
+    _write_xml(folder / "yarn-site.xml", {name: settings[name] for name in others})
+    _write_xml(folder / "capacity-scheduler.xml", _capacity_scheduler() | capacity)
     (folder / "fair-scheduler.xml").write_text(_fair_scheduler())
     # /jmx would otherwise repeat its figures for ten seconds.
     (folder / "hadoop-metrics2.properties").write_text("*.period=1\n")
@@ -93,7 +110,7 @@ def _defaults(folder):
         "hadoop.tmp.dir": folder,
         "hadoop.http.authentication.signature.secret.file": folder / "cookie-secret",
         # The default runs `id` for each user.
-        "hadoop.user.group.static.mapping.overrides": "alice=;bob=;carol=;dr.who=",
+        "hadoop.user.group.static.mapping.overrides": "alice=;bob=;carol=;dr.who=;yarn=",
         "yarn.node-labels.enabled": "true",
         "yarn.node-labels.fs-store.root-dir": (folder / "labels").as_uri(),
         "yarn.node-attribute.fs-store.root-dir": (folder / "attributes").as_uri(),
@@ -112,7 +129,7 @@ def _defaults(folder):
 
 def _capacity_scheduler():
     settings = {
-        "resource-calculator": "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator",
+        "resource-calculator": f"{CALCULATORS}.DominantResourceCalculator",
         "maximum-am-resource-percent": 1,
         "user-metrics.enable": "true",
         "root.queues": ",".join(GUARANTEES),
@@ -124,7 +141,7 @@ def _capacity_scheduler():
         for scope in [f"root.{queue}", f"root.{queue}.accessible-node-labels.{LABEL}"]:
             settings[f"{scope}.capacity"] = guarantee
             settings[f"{scope}.maximum-capacity"] = MAXIMA[queue]
-    return {f"yarn.scheduler.capacity.{name}": value for name, value in settings.items()}
+    return {f"{CAPACITY}.{name}": value for name, value in settings.items()}
 
 
 def _fair_scheduler():
