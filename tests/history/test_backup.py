@@ -253,6 +253,12 @@ def test_an_import_of_a_backup_points_to_restore(history, backup):
     assert "history restore" in history.refusal("history", "import", backup.path)
 
 
+def test_a_restore_of_an_export_points_to_import(history, backup):
+    export = history.file_of(backup.export())
+
+    assert "history import" in history.refusal("history", "restore", export, "--replace")
+
+
 def test_a_backup_that_is_put_in_place_by_hand_is_a_history(history, backup):
     shutil.copy(backup.path, history.path)
 

@@ -193,6 +193,40 @@ def test_steps_give_the_replicas_of_an_hpa_that_has_no_other_figure(history):
     assert [step["replicas"] for step in steps] == [2, 5]
 
 
+@pytest.fixture
+def only_replicas(history):
+    """As another monitoring system exports them: no workload, state or length."""
+    rows = [
+        {"time": MONDAY + hour * HOUR, "metric": "hpa_replicas", "value": count}
+        | {"namespace": "chat", "hpa": "llama"}
+        for hour, count in enumerate([2, 6, 3])
+    ]
+    return history.load(write_csv(rows))
+
+
+def test_an_import_of_only_replicas_is_reported_in_every_format(only_replicas):
+    row = only_row(only_replicas, *SIX_HOURS)
+
+    names = ["replica_hours", "min_replicas", "max_replicas", "scale_events", "reversals"]
+    assert [row[name] for name in names] == [11, 2, 6, 2, 1]
+    assert (row["coverage"], row["spells"]) == (50, [])
+    [cells] = read_csv(shown(only_replicas, "csv"))
+    assert [float(cells[name]) for name in names] == [11, 2, 6, 2, 1]
+    page = shown(only_replicas, "html")
+    for [cells] in [text_table(shown(only_replicas, "table")), page_table(page)]:
+        assert (cells["REPLICA-HOURS"], cells["REPLICAS"]) == ("11.0", "2-6")
+    [chart] = charts(page)
+    assert [chart.at("behind", hour / 6) for hour in [0.51, 1.51, 2.51, 3.51]] == [2, 6, 3, None]
+
+
+def test_an_hpa_with_no_recorded_state_is_not_said_to_be_free_of_trouble(only_replicas):
+    row = only_row(only_replicas, *SIX_HOURS)
+
+    assert {value for name, value in row.items() if name.startswith("hours_")} == {None}
+    [cells] = text_table(shown(only_replicas, "table"))
+    assert (cells["TROUBLE"], cells["OK"]) == ("-", "-")
+
+
 def test_the_table_and_csv_say_what_json_says(night):
     flags = ["-l", "namespace=chat,hpa=llama"]
 
@@ -220,7 +254,8 @@ def test_the_page_puts_trouble_first_and_charts_it(night):
     assert f"03:00-03:30 starved at 4, measured 90: {NO_ROOM}" in page
     counts, metric, *_ = charts(page)
     calm, starved = 1.01 / 6, 3.4 / 6
-    assert [counts.at(layer, starved) for layer in ["values", "behind", "line"]] == [4, 6, 6]
+    needed = round(400 / 60, 1)  # Its load over its target.
+    assert [counts.at(layer, starved) for layer in ["values", "behind", "line"]] == [4, 6, needed]
     assert (counts.is_marked(calm), counts.is_marked(starved)) == (False, True)
     assert [metric.at(layer, starved) for layer in ["values", "line"]] == [100, 60]
 
