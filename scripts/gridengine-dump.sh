@@ -1,5 +1,5 @@
 #!/bin/sh
-# Writes the four dumps that usage-adapter's gridengine source reads. Made for cron, and to be
+# Writes the dumps that usage-adapter's gridengine source reads. Made for cron, and to be
 # copied to a submit host on its own. A dump is replaced only by a complete one, so after a
 # failure the old one stays and its age tells the adapter.
 set -u
@@ -8,7 +8,7 @@ usage() {
   cat <<'END'
 Usage: gridengine-dump.sh DIRECTORY [SECONDS]
 
-Writes share_mon.txt, queues.xml, jobs.xml and sched_conf.txt into DIRECTORY, readable by all.
+Writes the cell's shares, queues, hosts, jobs and settings into DIRECTORY, readable by all.
 Each command gets SECONDS (default 12). Source the cell's settings.sh first, if it has one.
 Prints nothing and exits with 0 unless a command fails.
 END
@@ -19,7 +19,7 @@ case ${1-} in
   '' | -*) usage >&2 && exit 2 ;;
 esac
 directory=$1
-seconds=${2-12} # Four of these end before cron's next minute.
+seconds=${2-12}
 case $#:$seconds in
   [12]:*[!0-9]* | [12]: | [12]:0*) usage >&2 && exit 2 ;;
   [12]:*) ;;
@@ -37,14 +37,20 @@ find_share_mon() {
   echo sge_share_mon
 }
 
+# Leaves the output in $work, to be published.
 # dump FILE COMMAND...
 dump() {
-  file=$directory/$1
+  name=$1
+  file=$directory/$name
   shift
   timeout -k 2 "$seconds" "$@" </dev/null >"$work/output" 2>"$work/errors"
   code=$?
+  # qstat -j exits with 0 when qmaster is down. The spelling is its own.
+  if [ $code -eq 0 ] && head -n 2 "$work/output" | grep -Eq '^<comm?unication_error'; then
+    code=-1
+  fi
   if [ $code -eq 0 ] && [ -s "$work/output" ]; then
-    mv -f "$work/output" "$file" || status=1
+    mv -f "$work/output" "$work/$name" || status=1
     return
   fi
   # A cell need not have a share tree, and that is not worth a mail from cron every minute.
@@ -54,6 +60,7 @@ dump() {
   fi
   case $code in
     0) problem='printed nothing' ;;
+    -1) problem='got no answer from qmaster' ;;
     124 | 137) problem="took more than $seconds s" ;;
     127) problem="was not found (source the cell's settings.sh)" ;;
     *) problem="exited with $code" ;;
@@ -61,6 +68,12 @@ dump() {
   echo "gridengine-dump.sh: $1 $problem, so $file is unchanged" >&2
   cat "$work/errors" >&2
   status=1
+}
+
+publish() {
+  for name; do
+    [ ! -f "$work/$name" ] || mv -f "$work/$name" "$directory/$name" || status=1
+  done
 }
 
 umask 022 # The adapter runs as another user.
@@ -74,7 +87,21 @@ export LC_ALL=C # Decimal points, not commas.
 status=0
 # Without -u, the usage of idle users is not decayed.
 dump share_mon.txt "$(find_share_mon)" -c 1 -u -n
-dump queues.xml qstat -g c -xml
-dump jobs.xml qstat -f -xml -u '*'
+publish share_mon.txt
 dump sched_conf.txt qconf -ssconf
+dump global_conf.txt qconf -sconf
+publish sched_conf.txt global_conf.txt
+dump queues.xml qstat -g c -xml
+dump hosts.xml qhost -F slots -xml
+dump jobs.xml qstat -f -F slots -xml -u '*'
+dump job_details.xml qstat -j '*' -xml
+# The details hold every job's environment, so only the limits on array jobs are kept.
+if [ -f "$work/job_details.xml" ]; then
+  mv -f "$work/job_details.xml" "$work/all_details" || exit 1
+  sed -n -E -e 's,^ *(</?(detailed_job_info|unknown_jobs))[ >].*,\1>,p' \
+    -e '\,^ *<(JB_job_number|JB_ja_task_concurrency)>[0-9]+</[A-Za-z_]+>$,p' \
+    "$work/all_details" >"$work/job_details.xml" || exit 1
+fi
+# A job is never listed before its limit is.
+publish job_details.xml hosts.xml queues.xml jobs.xml
 exit $status

@@ -70,6 +70,48 @@ def test_a_file_named_twice_counts_once(file):
     assert Report.of(file, file, at=NOW).column("cpu") == {"alice": 100}
 
 
+def test_an_archive_with_no_number_is_a_rotated_file(file, reading, tmp_path):
+    write_accounting(file, Job("bob"))
+    write_gzip(tmp_path / "accounting.gz", Job("alice"))
+
+    report = Report("--config", reading(HEALTHY, accounting=[str(file)]).config, *SETTINGS)
+
+    assert report.column("share") == {"alice": 50, "bob": 50}
+
+
+# The hours in which each file's jobs ended.
+OVERLAPS = {
+    "a dated copy": [range(10), range(6)],
+    "a whole copy": [range(10), range(10)],
+    "a chain": [range(6, 10), range(3, 8), range(5)],
+    "two parts of a third": [range(7, 9), range(10), range(2, 4)],
+}
+
+
+@pytest.mark.parametrize("kind", OVERLAPS)
+def test_a_record_in_several_files_counts_once(file, reading, tmp_path, kind):
+    def jobs(hours):
+        return [Job(cpu=2**hour, number=hour + 1, end=NOW - DAY + 3600 * hour) for hour in hours]
+
+    current, *rotated = OVERLAPS[kind]
+    write_accounting(file, *jobs(current))
+    for number, hours in enumerate(rotated):
+        write_gzip(tmp_path / f"accounting.{number}.gz", *jobs(hours))
+
+    report = Report("--config", reading(HEALTHY, accounting=[str(file)]).config, *SETTINGS)
+
+    assert (report.column("cpu"), report["jobs"]) == ({"alice": 2**10 - 1}, 10)
+    assert f"overlap by {sum(map(len, OVERLAPS[kind])) - 10} records" in report.notes
+
+
+def test_an_overlap_may_hold_a_job_that_was_reported_days_late(file, tmp_path):
+    shared = [Job(cpu=10, number=2), Job(cpu=100, number=3, end=NOW - 9 * DAY)]
+    old = write_accounting(tmp_path / "old", Job(cpu=1, end=NOW - 5 * DAY), *shared)
+    write_accounting(file, *shared, Job(cpu=1000, number=4))
+
+    assert Report.of(file, old, at=NOW).column("cpu") == {"alice": 1111}
+
+
 def test_a_cut_off_archive_is_an_error(tmp_path):
     archive = write_gzip(tmp_path / "accounting.0.gz", Job(), Job())
     archive.write_bytes(archive.read_bytes()[:-30])
@@ -118,6 +160,47 @@ def test_a_bad_line_is_skipped_and_counted(file, kind):
     report = Report.of(write_accounting(file, Job(), BAD_LINES[kind], Job()), at=NOW)
 
     assert (report.column("raw_usage"), report["skipped_lines"]) == ({"alice": 200}, 1)
+
+
+@pytest.mark.parametrize("form", [Job.classic, Job.univa, Job.json_line])
+def test_wherever_a_record_is_cut_nobody_gets_the_fields_of_the_next(file, form):
+    """After a crash or a full disk, qmaster goes on writing in the middle of the line."""
+
+    def cut_at(byte):
+        # Each cut has its own users, so that one report judges all.
+        cut = form(Job(f"a{byte:03}", cpu=70, mem=5, io=3, seconds=10, project="genomics"))
+        return cut[:byte] + form(Job(f"b{byte:03}", cpu=300, mem=20, io=9, seconds=40, number=2))
+
+    cuts = range(1, len(cut_at(999)) - len(cut_at(0)))
+    write_accounting(file, Job("carol"), *map(cut_at, cuts))
+
+    report = Report.of(file, at=NOW, options=["-l", "by in (user,project)", "--last", "2d"])
+
+    own = {"carol": ("NONE", 100, 0, 0)}
+    own |= {f"a{byte:03}": ("genomics", 70, 5, 3) for byte in cuts}
+    own |= {f"b{byte:03}": ("NONE", 300, 20, 9) for byte in cuts}
+    charged = {
+        row["user"]: (row["project"], row["cpu"], row["mem"], row["io"]) for row in report["rows"]
+    }
+    assert charged == {user: own.get(user) for user in charged}
+    # A cut within the first field only lengthens the next record's queue name.
+    unseen = range(0) if form is Job.json_line else range(1, len("all.q:"))
+    assert all(f"b{byte:03}" in charged for byte in unseen)
+    assert report["skipped_lines"] == len(cuts) - len(unseen)
+
+
+def test_a_record_glued_to_a_cut_one_is_recovered(file):
+    write_accounting(file, Job("alice").classic()[:90], Job("bob", cpu=300))
+
+    report = Report.of(file, at=NOW)
+
+    assert (report.column("cpu"), report["skipped_lines"]) == ({"bob": 300}, 1)
+
+
+def test_a_record_within_a_category_is_charged_to_nobody(file):
+    write_accounting(file, Job("alice", category=f"-l tag={Job('bob').classic().strip()}"))
+
+    assert Report.of(file, at=NOW).column("cpu") == {"alice": 100}
 
 
 def test_no_line_is_lost_between_buffers_or_at_an_unfinished_end(file):

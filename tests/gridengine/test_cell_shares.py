@@ -8,8 +8,6 @@ from grid.asking import Report, config, get, labelled, value, values_by
 from grid.cell import USERS
 from grid.dumps import SHARES, web_server
 from grid.site import PROJECT
-from rig.adapter import BINARY
-from rig.loopback import dead_address
 from rig.waiting import wait_for
 
 
@@ -35,9 +33,8 @@ def ask(request, used_site, new_adapter, tmp_path):
         adapter = new_adapter(config(**{request.param: places[request.param]}, timeout="60s"))
 
         def on_the_submit_host(metric, label):
-            command = [BINARY.absolute(), "get", metric, "-l", f"by={label}", "-o", "json"]
-            command += ["--config", adapter.config]
-            return labelled(used_site.attempt(*command, GCE_METADATA_HOST=dead_address()), label)
+            command = ["get", metric, "-l", f"by={label}", "-o", "json"]
+            return labelled(used_site.adapter(*command, "--config", adapter.config), label)
 
         def from_dumps(metric, label):
             return values_by(adapter, metric, label)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from grid.dumps import HEALTHY, SETTINGS, SHARES, stand_in_commands, write_dumps
+from grid.dumps import DETAILS, GLOBAL, HEALTHY, SETTINGS, SHARES, stand_in_commands, write_dumps
 from grid.site import DUMP_SCRIPT
 from rig.processes import run
 
@@ -40,7 +40,26 @@ def test_a_bad_command_keeps_its_old_dump_and_spoils_no_other(tmp_path, script, 
 
     assert result.returncode == 1
     assert complaint in result.stderr
-    assert contents(folder) == HEALTHY | {SETTINGS: "old"}
+    assert contents(folder) == HEALTHY | {SETTINGS: "old", GLOBAL: "old"}
+
+
+@pytest.mark.parametrize(
+    "script",
+    ["echo '<VA_value>hunter2'; exit 1", "echo '<?xml?>'; echo '<comunication_error >'"],
+    ids=["fails halfway", "exits with 0 though qmaster is down"],
+)
+def test_bad_details_leave_nothing_behind(tmp_path, script):
+    qstat = f"case $1 in -j) {script};; *) echo '<job_info/>';; esac"
+    path = stand_in_commands(tmp_path / "bin", HEALTHY, qstat=qstat)
+    folder = write_dumps(tmp_path / "dumps", {DETAILS: "old"})
+
+    result = run([DUMP_SCRIPT, folder], {"PATH": path})
+
+    assert result.returncode == 1
+    assert f"{folder / DETAILS} is unchanged" in result.stderr
+    assert contents(folder).keys() == HEALTHY.keys()
+    assert contents(folder)[DETAILS] == "old"
+    assert "hunter2" not in result.stderr
 
 
 def test_sge_share_mon_is_found_under_sge_root(tmp_path):

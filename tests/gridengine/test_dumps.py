@@ -1,8 +1,10 @@
 """Dumps that are missing, empty, cut off or stale, from each kind of source."""
 
+import time
+
 import pytest
 
-from grid.asking import config, get, items, refusal, value, values_by
+from grid.asking import config, get, items, refusal, rfc3339, value, values_by
 from grid.dumps import (
     HEALTHY,
     HEALTHY_ANSWERS,
@@ -71,6 +73,23 @@ def test_a_dumps_age_is_its_files(adapter, folder):
     (item,) = items(get(adapter, "queue_usage"))
 
     assert parse_time(item["timestamp"]) == pytest.approx((folder / QUEUES).stat().st_mtime, abs=1)
+
+
+@pytest.mark.parametrize("ticks_per_second", [1, 10**6], ids=["seconds", "microseconds"])
+def test_the_time_in_a_share_dump_wins_over_its_files(adapter, folder, ticks_per_second):
+    def write(age):
+        taken = int(time.time()) - age
+        rows = [("/", "", 1, 1, 1), ("/a", "alice", 1, 1, 1)]
+        write_dumps(folder, {SHARES: share_mon(*rows, at=taken * ticks_per_second)})
+        return taken
+
+    taken = write(age=3 * 86400)
+    assert rfc3339(taken) in refusal(adapter, "share_usage")
+
+    taken = write(age=100)
+    make_older(folder / SHARES, 86400)
+    (item,) = items(get(adapter, "share_usage"))
+    assert parse_time(item["timestamp"]) == taken
 
 
 def test_a_server_follows_the_dumps_and_refuses_a_stale_one(source, folder, new_adapter):

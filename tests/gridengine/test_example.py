@@ -20,6 +20,7 @@ def test_the_report_agrees_with_the_scheduler(new_adapter):
     scheduler = {row["user_name"]: float(row["usage"]) for row in users}
     assert report.column("decayed_usage") == pytest.approx(scheduler, rel=0.01)
     assert report.column("share") == values_by(adapter, "share_usage", "user")
+    assert "unknown" not in report.notes
 
 
 def test_its_queues(new_adapter):

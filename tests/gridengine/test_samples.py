@@ -1,5 +1,7 @@
 """Output of real systems, from ../shared/samples. Each test runs with LF and with CRLF."""
 
+from functools import partial
+
 import pytest
 
 from grid.asking import Report, config, refusal, rfc3339, value, values_by
@@ -7,6 +9,12 @@ from grid.dumps import JOBS, QUEUES, SETTINGS, SHARES, write_dumps
 
 FINAL = 1798196899  # When the cell's last dumps were taken.
 BUSY_USAGE = {"alice": 67, "bob": 11, "carol": 22}
+
+
+@pytest.fixture
+def reading(reading):
+    """A share dump is as old as the time in it."""
+    return partial(reading, maxAge="36500d")
 
 
 @pytest.fixture

@@ -55,8 +55,8 @@ def run_report(*arguments):
 class Report(dict):
     """The JSON of `report shares`."""
 
-    def __init__(self, *arguments):
-        result = run_report(*arguments, "-o", "json")
+    def __init__(self, *arguments, run=run_report):
+        result = run(*arguments, "-o", "json")
         assert result.returncode == 0, result.stderr
         super().__init__(json.loads(result.stdout))
 

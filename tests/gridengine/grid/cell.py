@@ -52,6 +52,9 @@ def with_settings(text, settings):
 class Cell:
     """A `with` block starts the daemons, and removes every trace of them."""
 
+    def __init__(self, execd_params="none"):
+        self._execd_params = execd_params
+
     def __enter__(self):
         # Not pytest's folder, which the cell's users cannot enter.
         self.root = Path(tempfile.mkdtemp(prefix="gridengine-cell-", dir="/tmp"))
@@ -130,6 +133,7 @@ class Cell:
             "mailer": "/bin/true",
             "administrator_mail": "none",
             "login_shells": "none",
+            "execd_params": self._execd_params,
             "load_report_time": "00:00:02",
             "reporting_params": "accounting=true reporting=false flush_time=00:00:01",
         }

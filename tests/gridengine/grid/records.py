@@ -24,13 +24,15 @@ class Job:
     failed: int = 0
     category: str = "-q all.q"
     pe_task: str = "NONE"
+    times: tuple | None = None  # User and system time, where their sum is not `cpu`.
 
     def classic(self, ticks_per_second=1):
         """Son of Grid Engine's 45 fields."""
         start, end = (time * ticks_per_second for time in [self.end - self.seconds, self.end])
+        user, system = self.times or (self.cpu, 0)
         return (
             f"all.q:node1:lab:{self.user}:job:{self.number}:sge:0:{start}:{start}:{end}:"
-            f"{self.failed}:0:{self.seconds}:{self.cpu:.6f}:0.000000:4724.000000:0:0:0:0:218:0:0:"
+            f"{self.failed}:0:{self.seconds}:{user:.6f}:{system:.6f}:4724.000000:0:0:0:0:218:0:0:"
             f"0.000000:16:0:0:0:1:4:{self.project}:defaultdepartment:NONE:{self.slots}:0:"
             f"{self.cpu:.6f}:{self.mem:.6f}:{self.io:.6f}:{self.category}:0.000000:{self.pe_task}:"
             "26087424.000000:0:0\n"
@@ -43,6 +45,8 @@ class Job:
     def json_line(self, usage_key="usage"):
         """Open Cluster Scheduler. Later versions call the usage `eusage`."""
         usage = {"wallclock": self.seconds, "cpu": self.cpu, "mem": self.mem, "io": self.io}
+        user, system = self.times or (self.cpu, 0)
+        rusage = {"ru_wallclock": self.seconds, "ru_utime": user, "ru_stime": system}
         record = {
             "job_number": self.number,
             "start_time": (self.end - self.seconds) * 10**6,
@@ -53,7 +57,7 @@ class Job:
             "slots": self.slots,
             "category": self.category,
             "failed": self.failed,
-            "usage": {"rusage": {"ru_wallclock": self.seconds}, usage_key: usage},
+            "usage": {"rusage": rusage, usage_key: usage},
         }
         return json.dumps(record, separators=(",", ":")) + "\n"
 

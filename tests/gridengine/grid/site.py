@@ -6,6 +6,8 @@ from typing import NamedTuple
 from grid.cell import HOST_NAME, PROGRAMS, USERS, Cell, with_settings
 from grid.dumps import named_rows
 from rig import REPOSITORY
+from rig.adapter import BINARY
+from rig.loopback import dead_address
 from rig.waiting import wait_for
 
 DUMP_SCRIPT = REPOSITORY / "scripts/gridengine-dump.sh"
@@ -52,6 +54,8 @@ class Site(Cell):
     def _start(self):
         super()._start()
         self.load("-Ap", PARALLEL_ENVIRONMENT)
+        loose = {"pe_name": "smp", "control_slaves": "FALSE"}
+        self.load("-Ap", with_settings(PARALLEL_ENVIRONMENT, loose))
         self.load("-Aprj", f"name {PROJECT}\noticket 0\nfshare 0\nacl NONE\nxacl NONE\n")
         for user in USERS:
             self.load(
@@ -124,12 +128,16 @@ class Site(Cell):
         self.run(DUMP_SCRIPT, directory, 60)
         return directory
 
+    def adapter(self, *arguments):
+        """Runs usage-adapter on the submit host, as `run: true` needs."""
+        return self.attempt(BINARY.absolute(), *arguments, GCE_METADATA_HOST=dead_address())
+
     def _add_queue(self, name, slots):
         settings = {
             "qname": name,
             "hostlist": HOST_NAME,
             "slots": slots,
-            "pe_list": "mpi",
+            "pe_list": "mpi smp",
             "load_thresholds": "NONE",  # Or a busy machine would close the queue.
             "tmpdir": self.root / "tmp",
         }
