@@ -18,6 +18,7 @@ eleven minutes or more, and everything listens on loopback. Exits with 1 if a ta
   hanging-exporters   1,000 exporters, a tenth of them hanging, on one core
   inference           CPU and memory to scrape 1,000 vLLM pods, against Prometheus
   kueue               Memory and CPU for 500 ClusterQueues with 50,000 Workloads
+  shares              `report shares` of a million jobs, against qacct. Skipped without root.
   hpa-states          The CPU that keeps the states of 2,000 HPAs current
   check               `check` of 2,000 HPAs on a real API server, against kubectl
   history-memory[/PART]
@@ -43,6 +44,7 @@ done
 source "$(dirname "$0")/lib/setup.sh"
 
 install_packages rig prometheus bench
+if ((EUID == 0)) && [[ $# == 0 || " $* " == *" shares "* ]]; then install_packages gridengine; fi
 find_control_plane || true # Only the check row needs it, and that row says what is missing.
 if [[ -z ${USAGE_ADAPTER:-} ]]; then
   install_packages build

@@ -9,6 +9,7 @@ from lab.result import Result
 from lab.usage import allow_many_files
 from rows import answers, history_memory, history_speed, inference, latency, memory, on_call, polls
 from rows.kueue import kueue
+from rows.shares import shares
 
 WATCHED_SOURCES = ["cloud-monitoring", "dcgm"]
 ROWS = {
@@ -21,6 +22,7 @@ ROWS = {
     "hanging-exporters": polls.hanging_exporters,
     "inference": inference.inference,
     "kueue": kueue,
+    "shares": shares,
     "hpa-states": on_call.hpa_states,
     "check": on_call.check,
     **{f"history-memory/{part}": row for part, row in history_memory.PARTS.items()},
