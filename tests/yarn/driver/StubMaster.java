@@ -17,6 +17,7 @@ import org.apache.hadoop.yarn.security.AMRMTokenIdentifier;
 import org.apache.hadoop.yarn.server.resourcemanager.ApplicationMasterService;
 import org.apache.hadoop.yarn.server.resourcemanager.ClientRMService;
 import org.apache.hadoop.yarn.server.resourcemanager.ResourceManager;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.attempt.RMAppAttempt;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.attempt.RMAppAttemptEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.attempt.RMAppAttemptEventType;
@@ -66,7 +67,23 @@ final class StubMaster {
     callAs(
         UserGroupInformation.createRemoteUser(user),
         () -> clients.submitApplication(SubmitApplicationRequest.newInstance(context)));
+    waitUntilScheduled(manager.getRMContext().getRMApps().get(context.getApplicationId()));
     return context.getApplicationId().toString();
+  }
+
+  /**
+   * Holds the heartbeats back. If one brings the master's container while the request for it is
+   * still being filed, Hadoop mislays it, and the application never starts.
+   */
+  private static void waitUntilScheduled(RMApp application) throws InterruptedException {
+    for (int tries = 0; tries < 2000; tries++) {
+      RMAppAttempt attempt = application.getCurrentAppAttempt();
+      RMAppAttemptState state =
+          attempt == null ? RMAppAttemptState.NEW : attempt.getAppAttemptState();
+      if (state != RMAppAttemptState.NEW && state != RMAppAttemptState.SUBMITTED) return;
+      Thread.sleep(10);
+    }
+    throw new IllegalStateException("not scheduled: " + application.getDiagnostics());
   }
 
   /** What the ResourceManager does by itself after ten minutes without a heartbeat. */

@@ -97,7 +97,8 @@ class ResourceManager:
     def wait_until_holding(self, application, count):
         def held():
             report = self.application(application)
-            return report["runningContainers"] if report["state"] == "RUNNING" else 0
+            assert report["state"] == "RUNNING", (report["state"], report["diagnostics"])
+            return report["runningContainers"]
 
         wait_for(held, equals(count))
 
