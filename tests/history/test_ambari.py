@@ -4,21 +4,30 @@ import json
 
 import pytest
 
-from harness.history import HOUR, MONDAY, evenly, period, queue_csv
-from harness.yarn import GB
+from harness.history import DAY, HOUR, MINUTE, MONDAY, evenly, period, queue_csv
+from harness.yarn import DOMINANT, GB, MEMORY_ONLY
 
 HOURLY = [*period(MONDAY, 3 * HOUR), "--step", "1h"]
 
 
-def figure(queue, name, values):
+def figure(queue, name, values, step=HOUR, early=1):
+    """Each point is stamped `early` seconds before its period ends."""
+    points = evenly(values, start=MONDAY + step - early, step=step)
     return {
         "metricname": f"yarn.QueueMetrics.Queue={queue}.{name}",
         "appid": "resourcemanager",
         "hostname": "rm1",
         "starttime": MONDAY * 1000,
         "timestamp": MONDAY * 1000,
-        "metrics": {str(time * 1000): value for time, value in evenly(values, step=HOUR)},
+        "metrics": {str(time * 1000): value for time, value in points},
     }
+
+
+def of_all_hosts(name, gigabytes):
+    """What a request that names no host gives for root.a."""
+    series = figure("root.a", name, [amount * GB for amount in gigabytes])
+    del series["hostname"]
+    return series
 
 
 def reply(*figures):
@@ -26,6 +35,7 @@ def reply(*figures):
 
 
 MEMORY = figure("root.a", "AllocatedMB", [15.0 * GB, 45.0 * GB, 3.0 * GB])
+SUM = of_all_hosts("AllocatedMB._sum", [15, 45, 3])
 
 
 def hourly(history, **options):
@@ -42,13 +52,49 @@ class TestWithAYarnSource:
         row = history.row("root.a", *HOURLY)
         assert (row["source"], row["estimated"], row["hours_over_100"]) == ("hadoop", True, 1)
 
-    def test_the_dominant_resource_counts(self, history):
+    @pytest.mark.parametrize(
+        ("calculator", "expected"),
+        [(DOMINANT, [80, 150, 20]), (MEMORY_ONLY, [50, 150, 10]), ({}, [80, 150, 20])],
+        ids=["dominant", "memory only", "unknown"],
+    )
+    def test_vcores_count_unless_the_idle_cluster_shows_that_it_ignores_them(
+        self, yarn, history, calculator, expected
+    ):
+        yarn.describe("b", **calculator)
+
         history.load(reply(MEMORY, figure("root.a", "AllocatedVCores", [24, 3, 6])))
 
-        assert hourly(history) == [80, 150, 20]
+        assert hourly(history) == expected
+
+    @pytest.mark.parametrize(
+        ("step", "early"),
+        [(5 * MINUTE, 1), (HOUR, 1), (DAY, 1), (HOUR, 2 * MINUTE), (HOUR, HOUR)],
+        ids=["five minutes", "hours", "days", "at the last input", "not downsampled"],
+    )
+    def test_a_point_stands_for_the_period_that_it_was_stamped_in(self, history, step, early):
+        history.load(reply(figure("root.a", "AllocatedMB", [3 * GB, 45 * GB, 6 * GB], step, early)))
+
+        row = history.row("root.a", *period(MONDAY - step, 5 * step), "--step", f"{step}s")
+
+        assert [point["value"] for point in row["series"]] == [None, 10, 150, 20, None]
+
+    def test_the_sum_gives_the_mean_and_the_maximum_the_peak(self, history):
+        history.load(reply(SUM, of_all_hosts("AllocatedMB._max", [21, 57, 3])))
+
+        assert hourly(history) == [50, 150, 10]
+        row = history.row("root.a", *HOURLY)
+        assert (row["mean"], row["peak"]) == (70, 190)
+
+    def test_peaks_alone_are_refused(self, history):
+        assert "._sum" in history.load_refusal(reply(of_all_hosts("AllocatedMB._max", [1, 2, 3])))
+
+    def test_with_one_resource_manager_a_mean_needs_no_host(self, history):
+        history.load(reply(of_all_hosts("AllocatedMB", [15, 45, 3])))
+
+        assert hourly(history) == [50, 150, 10]
 
     def test_a_standbys_zeros_do_not_count(self, history):
-        zeros = {str(int(time) + 7000): 0 for time in MEMORY["metrics"]}
+        zeros = {str(int(time) - 7000): 0 for time in MEMORY["metrics"]}
 
         history.load(reply(MEMORY | {"hostname": "rm0", "metrics": zeros}, MEMORY))
 
@@ -96,6 +142,30 @@ class TestWithAYarnSource:
     )
     def test_a_reply_of_no_use_is_refused(self, history, text, words):
         assert words in history.load_refusal(text)
+
+
+class TestWithAStandby:
+    @pytest.fixture
+    def urls(self, yarn):
+        with yarn.over_http() as active, yarn.over_http("STANDBY") as standby:
+            yield ["--url", f"http://{standby.address}", "--url", f"http://{active.address}"]
+
+    @pytest.mark.parametrize("name", ["AllocatedMB", "AllocatedMB._avg"])
+    def test_a_mean_over_both_is_refused(self, history, urls, name):
+        message = history.load_refusal(reply(of_all_hosts(name, [7.5, 22.5, 1.5])), *urls)
+
+        assert "standby" in message and "._sum" in message
+        assert not history.path.exists()
+
+    @pytest.mark.parametrize(
+        "figures",
+        [[SUM], [MEMORY], [of_all_hosts("AllocatedMB", [7.5, 22.5, 1.5]), SUM]],
+        ids=["a sum", "one host's mean", "a sum beside the mean"],
+    )
+    def test_the_active_ones_figure_is_taken(self, history, urls, figures):
+        history.load(reply(*figures), *urls)
+
+        assert hourly(history) == [50, 150, 10]
 
 
 def test_without_a_yarn_source_it_says_that_one_is_needed(history):

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from harness.history import DAY, HOUR, evenly, period, queue_csv
-from harness.yarn import GB, wait_until_served
+from harness.history import DAY, GUARANTEE, HOUR, evenly, period, queue_csv
+from harness.yarn import DOMINANT, GB, MEMORY_ONLY, wait_until_served
 from rig.waiting import equals, wait_for
 
 NOW = int(time.time())
@@ -31,6 +31,17 @@ def backfill(history):
     return history
 
 
+def backfill_notes(history):
+    result = history.run("history", "backfill")
+    assert result.returncode == 0, result.stderr
+    return result.stderr
+
+
+def estimated_usage(history):
+    """Each queue and partition that has any."""
+    return {(row["queue"], row["partition"]) for row in history.report("queues")["rows"]}
+
+
 def hourly(history, queue):
     series = history.row(queue, *period(START, 7 * HOUR), "--step", "1h")["series"]
     return [point["value"] for point in series]
@@ -44,8 +55,67 @@ def test_usage_is_the_sum_of_applications_and_unknown_before_the_oldest_finish(h
     assert hourly(history, "root") == [None, None, 15, 45, 30, 0, 10]
 
 
-def test_the_dominant_resource_counts(history):
-    assert backfill(history).value_at("root.c", hour(25)) == 50
+@pytest.mark.parametrize(
+    ("calculator", "expected"),
+    [(DOMINANT, 50), (MEMORY_ONLY, 5), ({}, 50)],
+    ids=["dominant", "memory only", "unknown"],
+)
+def test_vcores_count_unless_the_idle_cluster_shows_that_it_ignores_them(
+    yarn, history, calculator, expected
+):
+    yarn.describe("b", **calculator)
+
+    assert backfill(history).value_at("root.c", hour(25)) == expected
+
+
+def test_applications_that_acls_hide_are_counted_and_their_queues_left_out(yarn, history):
+    yarn.hide_application(2)
+    yarn.hide_application(3)
+
+    notes = backfill_notes(history)
+
+    assert "ACLs" in notes and "2 of the 5" in notes and "auth.username" in notes
+    assert estimated_usage(history) == {("root.b", "default"), ("root.c", "default")}
+    assert hourly(history, "root.b") == [None, None, 0, 0, 0, 0, 20]
+
+
+def test_where_acls_hide_them_all_it_says_so(yarn, history):
+    for number in range(1, 6):
+        yarn.hide_application(number)
+
+    message = history.refusal("history", "backfill")
+
+    assert "ACLs" in message and "5 of the 5" in message and "auth.username" in message
+
+
+def test_a_list_that_lacks_running_applications_is_refused(yarn, history):
+    yarn.describe("b", numApplications=2)
+    assert "filter-entity-list-by-user" in history.refusal("history", "backfill")
+
+    yarn.describe("b", numApplications=1)
+    backfill(history)
+
+
+@pytest.mark.parametrize("exclusivity", ["false", False])
+def test_no_usage_is_estimated_for_queues_that_may_use_a_shared_label(yarn, history, exclusivity):
+    yarn.add_label("spot", ["a", "c"], exclusivity)
+
+    notes = backfill_notes(history)
+
+    assert "non-exclusive" in notes and "spot" in notes
+    assert estimated_usage(history) == {("root.b", "default")}
+    assert history.preemptions()["root.c"]["containers"] == 4
+
+
+@pytest.mark.parametrize("exclusivity", ["true", True])
+def test_an_exclusive_label_keeps_its_estimates(yarn, history, exclusivity):
+    yarn.add_label("spot", ["a", "c"], exclusivity)
+    yarn.amend_application(3, appNodeLabelExpression="spot")
+
+    assert "non-exclusive" not in backfill_notes(history)
+
+    rows = history.report("queues", "-l", "queue=a", "--metric", GUARANTEE, "--at", hour(3.5))
+    assert {row["partition"]: row["value"] for row in rows["rows"]} == {"default": 50, "spot": 60}
 
 
 def test_preemptions_are_booked_when_their_application_finished(history):
@@ -99,6 +169,34 @@ def test_preemptions_that_serve_has_counted_are_not_booked_again(yarn, adapter, 
     rows = backfill(history).preemptions()
 
     assert [rows[queue]["containers"] for queue in ["root.b", "root.c", "root"]] == [2, 4, 6]
+
+
+def test_what_a_running_application_lost_before_the_first_poll_is_booked_once(
+    yarn, adapter, history
+):
+    def lose(tasks):
+        yarn.list_application(5, "b", start=hour(6), end=NOW, running=True, tasks=tasks)
+
+    def booked():
+        return history.preemptions()["root.b"]["containers"]
+
+    lose(7)
+    wait_until_served(adapter.start(), 7, "queue_preempted_containers", "root.b")
+    lose(9)
+    wait_for(booked, equals(2))
+    adapter.stop()
+    lose(10)  # This one is for the next poll to book.
+
+    for _ in range(2):
+        row = backfill(history).preemptions()["root.b"]
+        assert (row["containers"], row["mb"], row["estimated"]) == (9, 18 * GB, True)
+
+    adapter.start()
+    wait_for(booked, equals(10))
+    # It has lost no more when it ends.
+    yarn.list_application(5, "b", start=hour(6), end=int(time.time()) + 1, tasks=10)
+    rows = backfill(history).preemptions()
+    assert [rows[queue]["containers"] for queue in ["root.b", "root.c", "root"]] == [10, 4, 14]
 
 
 def test_shows_progress_on_a_terminal_only(history):

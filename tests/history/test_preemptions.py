@@ -58,6 +58,34 @@ def test_a_restart_neither_loses_nor_doubles(yarn, adapter, history, gracefully)
     settles_at(adapter.start(), history, served=17, booked=7)
 
 
+def test_no_selectors_total_falls_when_a_leaf_gets_children(yarn, adapter, history):
+    def served():
+        selectors = ["", "queue=a", "queue!=b"]
+        totals = [int(adapter.read(CONTAINERS, selector).values[0]) for selector in selectors]
+        return [*totals, sum(map(int, adapter.read(CONTAINERS, "by=queue").values))]
+
+    preempt(yarn, 1, tasks=0)
+    settles_at(adapter.start(), history, served=0, booked=0)
+    preempt(yarn, 1, tasks=5)
+    settles_at(adapter, history, served=5, booked=5)
+
+    child = {"queueName": "etl", "resourcesUsed": {"memory": 0, "vCores": 0}}
+    yarn.describe("a", queues={"queue": [child]})
+    wait_until_served(adapter, 0, CONTAINERS, "root.a.etl")
+    assert served() == [5] * 4
+
+    now = int(time.time())
+    yarn.list_application(2, "etl", start=now - HOUR, end=now, running=True, tasks=2)
+    settles_at(adapter, history, served=7, booked=7)
+    adapter.restart()
+    settles_at(adapter, history, served=7, booked=7)
+    assert served() == [7] * 4
+    leaves = adapter.read(CONTAINERS, "queue=a,by=queue").values_by("queue")
+    assert leaves == {"root.a.etl": "2", "root.a.former-leaf": "5"}
+    outside_b = history.preemptions("-l", "queue!=b").values()
+    assert sum(row["containers"] for row in outside_b) == 7
+
+
 def test_in_csv_the_first_total_and_any_fall_are_baselines(history):
     totals = evenly([100, 103, 103, 2, 6], step=HOUR)
     history.load(queue_csv(totals, metric=CONTAINERS))

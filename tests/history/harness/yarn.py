@@ -9,6 +9,9 @@ from rig.waiting import equals, wait_for
 
 GB = 1024
 CAPACITIES = {"a": 30, "b": 50, "c": 20}
+# A queue's limit for application masters, as each resource calculator rounds it.
+MEMORY_ONLY = {"AMResourceLimit": {"memory": 10 * GB, "vCores": 1}}
+DOMINANT = {"AMResourceLimit": {"memory": 10 * GB, "vCores": 10}}
 
 
 class SavedCluster:
@@ -18,10 +21,9 @@ class SavedCluster:
         self.folder = folder
         self.capacities = dict(CAPACITIES)
         self._applications = {}
+        self._more_fields = {name: {} for name in CAPACITIES}
         folder.mkdir()
-        free = {"availMemoryMB": 100 * GB, "availableVirtualCores": 100}
-        node = {"id": "node:1", "state": "RUNNING", "usedMemoryMB": 0, "usedVirtualCores": 0}
-        self._write("nodes", {"nodes": {"node": [node | free]}})
+        self._write("nodes", {"nodes": {"node": [_node()]}})
         self._write("apps", {"apps": None})
         self.use()
 
@@ -40,11 +42,40 @@ class SavedCluster:
                 "absoluteCapacity": capacity,
                 "absoluteMaxCapacity": 100,
                 "resourcesUsed": {"memory": gigabytes.get(name, 0) * GB, "vCores": 0},
+                **self._more_fields.get(name, {}),
             }
             for name, capacity in self.capacities.items()
         ]
         root = {"type": "capacityScheduler", "queueName": "root", "queues": {"queue": queues}}
         self._write("scheduler", {"scheduler": {"schedulerInfo": root}})
+
+    def describe(self, queue, **fields):
+        """From now on the queue's entry has these fields too. Every queue becomes idle."""
+        self._more_fields[queue] |= fields
+        self.use()
+
+    def resize(self, gigabytes, vcores):
+        size = {"availMemoryMB": gigabytes * GB, "availableVirtualCores": vcores}
+        self._write("nodes", {"nodes": {"node": [_node() | size]}})
+
+    def add_label(self, label, queues, exclusivity):
+        """A second node, which these queues share equally. The replies take Hadoop 2.8's form."""
+        self._write("nodes", {"nodes": {"node": [_node(), _node(label)]}})
+        entry = {"name": label, "exclusivity": exclusivity}
+        self._write("get-node-labels", {"nodeLabelInfo": [entry]})
+        for queue, capacity in self.capacities.items():
+            shares = {"": capacity} | ({label: 100 / len(queues)} if queue in queues else {})
+            capacities = [
+                {"partitionName": name, "absoluteCapacity": share, "absoluteMaxCapacity": 100}
+                for name, share in shares.items()
+            ]
+            idle = [{"partitionName": name, "used": {"memory": 0, "vCores": 0}} for name in shares]
+            self.describe(
+                queue,
+                nodeLabels=[label] if queue in queues else [],
+                capacities={"queueCapacitiesByPartition": capacities},
+                resources={"resourceUsagesByPartition": idle},
+            )
 
     def list_application(
         self, number, queue, *, start, end, gigabytes=1, vcores=1, running=False, tasks=0, masters=0
@@ -67,6 +98,14 @@ class SavedCluster:
             "preemptedResourceVCores": tasks + masters,
         }
         self._write_applications()
+
+    def amend_application(self, number, **fields):
+        self._applications[number] |= fields
+        self._write_applications()
+
+    def hide_application(self, number):
+        """As it is listed to someone who has no right to view it."""
+        self.amend_application(number, startedTime=0, finishedTime=0, elapsedTime=0)
 
     def preempt(self, tasks):
         """One application runs in root.a, and has lost that many containers so far."""
@@ -99,6 +138,12 @@ class SavedCluster:
         draft = self.folder / "draft"  # A poll must never see half a file.
         draft.write_text(json.dumps(reply))
         draft.replace(self.folder / f"{name}.json")
+
+
+def _node(*labels):
+    node = {"id": f"node:{1 + len(labels)}", "state": "RUNNING", "nodeLabels": labels}
+    free = {"availMemoryMB": 100 * GB, "availableVirtualCores": 100}
+    return node | free | {"usedMemoryMB": 0, "usedVirtualCores": 0}
 
 
 def wait_until_served(adapter, value, metric="queue_usage", queue="root.a"):
