@@ -196,14 +196,17 @@ def test_totals_survive_a_restart_and_reach_the_reports(kueue, serve):
     adapter.stop()
     kueue.workload("kept", "train", preemptions=4)
     kueue.delete(alone)
+    kueue.queue("late", gpus=1)
+    kueue.workload("early", "late", preemptions=2)  # No baseline, though its queue is new.
     adapter.start()
 
-    wait_for(totals, equals({"train": "4", "tune": "3", "alone": "5"}))
-    assert adapter.ask(PREEMPTED).values == ["12"]
-    wait_for(booked, equals({"root": 11, "lab": 6, "train": 3, "tune": 3, "alone": 5}))
+    wait_for(totals, equals({"train": "4", "tune": "3", "alone": "5", "late": "2"}))
+    assert adapter.ask(PREEMPTED).values == ["14"]
+    wait_for(booked, equals({"root": 13, "lab": 6, "train": 3, "tune": 3, "alone": 5, "late": 2}))
     assert booked("-l", "cohort=lab") == {"lab": 6}
     rows = report(adapter, "queues", "--metric", "queue_usage_of_guarantee")
-    assert by_name(rows, "peak") == {"root": 60, "lab": 60, "train": 150, "tune": 0, "alone": 0}
+    idle = dict.fromkeys(["tune", "alone", "late"], 0)
+    assert by_name(rows, "peak") == {"root": 55, "lab": 60, "train": 150} | idle
     assert by_name(rows, "preempted_workloads") == booked()
     assert by_name(report(adapter, "queues", "-l", "cohort=lab"), "preempted_workloads") == {
         "lab": 6
