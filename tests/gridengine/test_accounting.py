@@ -104,6 +104,13 @@ def test_a_record_in_several_files_counts_once(file, reading, tmp_path, kind):
     assert f"overlap by {sum(map(len, OVERLAPS[kind])) - 10} records" in report.notes
 
 
+def test_a_copy_that_ends_within_a_record_counts_it_once(file, tmp_path):
+    copy = write_accounting(tmp_path / "copy", Job("alice").classic()[:-12])
+    write_accounting(file, Job("alice"), Job("bob", number=2))
+
+    assert Report.of(copy, file, at=NOW).column("share") == {"alice": 50, "bob": 50}
+
+
 def test_an_overlap_may_hold_a_job_that_was_reported_days_late(file, tmp_path):
     shared = [Job(cpu=10, number=2), Job(cpu=100, number=3, end=NOW - 9 * DAY)]
     old = write_accounting(tmp_path / "old", Job(cpu=1, end=NOW - 5 * DAY), *shared)
