@@ -142,7 +142,7 @@ ExitCode ImportHistory(const ImportFlags& flags) {
   const absl::StatusOr<std::string_view> start = input.ok() ? input->Peek() : input.status();
   if (!start.ok()) return Fail(ExitCode::kBadUsage, start.status());
   if (Trim(WithoutByteOrderMark(*start)).starts_with('{')) return ImportAmbari(flags, *input);
-  if (start->starts_with("SQLite format 3"))
+  if (IsDatabase(*start))
     return Fail(ExitCode::kNoAnswer,
                 BadRequest("{} is a database, not CSV; for a backup, use `history restore`",
                            input->name()));

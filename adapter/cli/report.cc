@@ -60,8 +60,7 @@ absl::StatusOr<Cell> FindCell(const ReportFlags& flags, const Clock& clock) {
   Cell cell{
       {given.weights.value_or(UsageWeights()), given.half_life.value_or(absl::ZeroDuration())},
       flags.accounting};
-  const bool needs_settings = !given.half_life || !given.weights;
-  if (!needs_settings && !cell.accounting.empty()) return cell;
+  if (given.Whole() && !cell.accounting.empty()) return cell;
 
   const std::string ask = cell.accounting.empty()
                               ? "give --accounting, or a config with a gridengine source"
@@ -90,13 +89,11 @@ absl::StatusOr<Cell> FindCell(const ReportFlags& flags, const Clock& clock) {
                            return FileExists(path) || !rotated || RotatedBeside({path}).empty();
                          });
   }
-  if (needs_settings) {
-    ASSIGN_OR_RETURN(cell.settings, grid.source->ReadShareSettings(given));
-  }
+  ASSIGN_OR_RETURN(cell.settings, grid.source->ReadShareSettings(given));
   return cell;
 }
 
-// Reads accounting, and the cell's settings unless both are given. Bad usage is a BadRequest.
+// Bad usage is a BadRequest.
 absl::Status ReportShares(const ReportFlags& flags, const ReportRequest& request,
                           const Clock& clock) {
   RETURN_IF_ERROR(CheckShareSelector(request.selector));
@@ -108,12 +105,18 @@ absl::Status ReportShares(const ReportFlags& flags, const ReportRequest& request
 
   ShareLedger ledger(input.settings, input.edges);
   ASSIGN_OR_RETURN(const AccountingCounts counts,
-                   ReadAccounting(cell->accounting, [&](const JobUsage& job) { ledger.Add(job); }));
+                   ReadAccounting(cell->accounting, input.settings.cpu,
+                                  [&](const JobUsage& job) { ledger.Add(job); }));
   input.accounts = ledger.TakeAccounts();
   input.jobs = counts.jobs;
   input.skipped_lines = counts.skipped_lines;
-  input.notes.push_back(
-      fmt::format("{} jobs were read from {}.", counts.jobs, ListSome(cell->accounting)));
+  input.notes.push_back(fmt::format("{} job{} read from {}.", counts.jobs,
+                                    counts.jobs == 1 ? " was" : "s were",
+                                    ListSome(cell->accounting)));
+  if (counts.repeated > 0) {
+    input.notes.push_back(fmt::format("The files overlap by {} record{}, counted once.",
+                                      counts.repeated, counts.repeated == 1 ? "" : "s"));
+  }
   if (counts.skipped_lines > 0) {
     input.notes.push_back(
         fmt::format("{} bad line{} skipped; the first is {}.", counts.skipped_lines,

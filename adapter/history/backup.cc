@@ -92,6 +92,11 @@ absl::Status CheckNotCutShort(const std::string& path) {
 
 // A copy of the backup, whole and in this program's format.
 absl::StatusOr<Database> Stage(Input& backup, const Staged& staged, absl::Time now) {
+  ASSIGN_OR_RETURN(const std::string_view start, backup.Peek());
+  if (!start.empty() && !IsDatabase(start))
+    return BadRequest(
+        "{} is no backup to restore: it is not a database; for CSV, use `history import`",
+        backup.name());
   if (backup.size() && FileExists(backup.name() + "-wal")) {
     // It is a history itself, and part of it is in its log.
     RETURN_IF_ERROR(CopyInto(backup.name(), staged, staged.path()));

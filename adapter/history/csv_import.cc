@@ -150,7 +150,7 @@ class CsvImport::RowReader {
       identity_.append(1, '\0').append(cells[position]);
     if (const auto seen = series_.find(identity_); seen != series_.end()) return &seen->second;
     ASSIGN_OR_RETURN(const SeriesKey key, KeyOf(cells));
-    if (key.metric->scope == Scope::kQueue)
+    if (key.metric->scope == Scope::kQueue && key.labels.contains("queue"))
       queues_[std::string(LabelIn(key.labels, "source"))][key.labels.at("queue")] = true;
     return &(series_[identity_] = {key.metric, NameOf(key)});
   }

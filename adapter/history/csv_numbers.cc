@@ -32,7 +32,8 @@ char OtherMark(char mark) { return mark == '.' ? ',' : '.'; }
 
 void DropSpacesBetweenThousands(std::string& text) {
   if (text.find_first_not_of("0123456789.,") == std::string::npos) return;
-  std::string spaced = absl::StrReplaceAll(text, {{"\u00A0", " "}, {"\u202F", " "}});
+  std::string spaced =
+      absl::StrReplaceAll(text, {{"\u00A0", " "}, {"\u2009", " "}, {"\u202F", " "}});
   const std::string_view whole = std::string_view(spaced).substr(0, spaced.find_first_of(".,"));
   if (!IsGrouped(whole, ' ')) return;
   std::erase(spaced, ' ');

@@ -74,4 +74,7 @@ class Database {
   std::map<const char*, std::unique_ptr<sqlite3_stmt, Closer>> statements_;
 };
 
+// Whether a file that begins with `start` is one of SQLite's.
+inline bool IsDatabase(std::string_view start) { return start.starts_with("SQLite format 3"); }
+
 }  // namespace usage_adapter

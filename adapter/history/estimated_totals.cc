@@ -42,11 +42,16 @@ absl::StatusOr<PolledTotals> ReadPolled(const std::string& source, const History
   return totals;
 }
 
-void BookAtEnd(Timeline& rises, double rise) {
-  const Span last = rises.back();
-  rises.pop_back();
-  if (last.length() > 1) rises.push_back(Span::Sample(last.from, last.to - 1, last.value));
-  rises.push_back(Span::Sample(last.to - 1, last.to, rise + (last.length() > 1 ? 0 : last.value)));
+// It is always the same moment, so that another backfill replaces it.
+void BookJustBefore(Millis first_poll, double rise, Timeline& rises) {
+  const Millis from = first_poll - 1;
+  if (!rises.empty() && rises.back().to > from) {
+    const Span last = rises.back();
+    rises.pop_back();
+    if (last.from < from) rises.push_back(Span::Sample(last.from, from, last.value));
+    if (last.from == from) rise += last.value;
+  }
+  rises.push_back(Span::Sample(from, first_poll, rise));
 }
 
 }  // namespace
@@ -65,7 +70,7 @@ absl::Status FitTotalsToPolls(Estimates& estimates, const std::string& source,
     // that are listed no more.
     const double unbooked =
         std::min(in_all, polled.last.value_or(0)) - polled.rises - SumOfRises(rises);
-    if (unbooked > 0 && !rises.empty()) BookAtEnd(rises, unbooked);
+    if (unbooked > 0 && first_poll != kEndOfTime) BookJustBefore(first_poll, unbooked, rises);
   }
   return absl::OkStatus();
 }

@@ -1,6 +1,7 @@
 #include "history/writer.h"
 
 #include <cmath>
+#include <set>
 
 #include "history/schema.h"
 #include "history/uptime.h"
@@ -13,12 +14,30 @@ constexpr double kLargest = 1e15;
 
 size_t HashOf(std::string_view checkpoint) { return std::hash<std::string_view>()(checkpoint); }
 
-// A total that is new to the history may be of any age, so it is a baseline.
-absl::StatusOr<double> TakeRise(Database& database, int64_t id, double total, bool carries_on) {
+// The metrics whose totals go on from those that the history has of this source. Any other total
+// may be of any age, so it is a baseline.
+absl::StatusOr<std::set<const Metric*>> TotalsUnderWay(Database& database, const PollRecord& poll) {
+  SpanStore store(database);
+  std::set<const Metric*> metrics;
+  for (const PollRecord::Sample& sample : poll.samples) {
+    if (sample.metric->unit != Unit::kTotal || metrics.contains(sample.metric)) continue;
+    ASSIGN_OR_RETURN(const int64_t id,
+                     store.FindOrAdd(*sample.metric, sample.labels, /*estimated=*/false));
+    ASSIGN_OR_RETURN(const std::optional<double> before, store.LastTotal(id));
+    if (before) metrics.insert(sample.metric);
+  }
+  return metrics;
+}
+
+absl::StatusOr<double> TakeRise(Database& database, int64_t id, const PollRecord::Sample& sample,
+                                bool carries_on) {
+  const double total = sample.value.value_or(0);
   ASSIGN_OR_RETURN(const std::optional<double> before, SpanStore(database).LastTotal(id));
   if (before != total)
     RETURN_IF_ERROR(database.Run("UPDATE series SET last_total = ?2 WHERE id = ?1", {id, total}));
-  return carries_on && before ? std::max(0.0, total - *before) : 0;
+  // A new queue began at 0, but what a former leaf begins with is booked already, under its queue.
+  const bool is_booked = !before && sample.labels.find(kFormerLeaf) != std::string::npos;
+  return carries_on && !is_booked ? std::max(0.0, total - before.value_or(0)) : 0;
 }
 
 absl::Status AppendSample(Database& database, const PollRecord& poll,
@@ -48,7 +67,7 @@ absl::Status AppendSample(Database& database, const PollRecord& poll,
 
   double value = *sample.value;
   if (unit == Unit::kTotal && (is_new || !carries_on)) {
-    ASSIGN_OR_RETURN(value, TakeRise(database, id, value, carries_on));
+    ASSIGN_OR_RETURN(value, TakeRise(database, id, sample, carries_on));
   }
   if (!is_new) return absl::OkStatus();
   recent.push_back(Span::Sample(time, time + interval, value));
@@ -167,10 +186,14 @@ absl::Status HistoryWriter::Change(const std::function<absl::Status()>& change) 
 absl::Status HistoryWriter::Append(const PollRecord& poll) {
   const auto append = [&]() -> absl::Status {
     ASSIGN_OR_RETURN(const bool carries_on, CarriesOn(poll.source));
+    std::set<const Metric*> under_way;
+    if (carries_on && poll.checkpoint) {
+      ASSIGN_OR_RETURN(under_way, TotalsUnderWay(database_, poll));
+    }
     for (const PollRecord::Sample& sample : poll.samples) {
       // Without a checkpoint, a total is left over from an earlier poll.
       if (sample.metric->unit == Unit::kTotal && !poll.checkpoint) continue;
-      RETURN_IF_ERROR(AppendSample(database_, poll, sample, carries_on));
+      RETURN_IF_ERROR(AppendSample(database_, poll, sample, under_way.contains(sample.metric)));
     }
     if (!poll.checkpoint) return absl::OkStatus();
     return database_.Run("REPLACE INTO checkpoints VALUES (?, ?)", {poll.source, *poll.checkpoint});

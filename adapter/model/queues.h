@@ -15,6 +15,8 @@ namespace usage_adapter {
 
 inline constexpr const char* kRootQueue = "root";
 inline constexpr const char* kDefaultPartition = "default";
+// This ends the path of a made-up child, which holds what a queue lost before it got real ones.
+inline constexpr const char* kFormerLeaf = ".former-leaf";
 
 // By name.
 using ItemLabels = std::map<std::string, std::string>;
@@ -22,16 +24,16 @@ using ItemLabels = std::map<std::string, std::string>;
 // What a scheduler's figure is of: a queue, one of Kueue's cohorts, or a part of the share tree.
 struct QueueKey {
   // The full path, such as "root.a.b".
-  std::string queue{};
+  SharedString queue{};
   // Empty for a figure that is not split by partition.
-  std::string partition{};
+  SharedString partition{};
   // Empty for the dominant one, and for a count.
-  std::string resource{};
+  SharedString resource{};
   // With one of these, all of that user's or project's; with both, what they have in common.
-  std::string user{};
-  std::string project{};
+  SharedString user{};
+  SharedString project{};
   // The figure is of this cohort's whole subtree. A queue's key has none, since it may move.
-  std::string cohort{};
+  SharedString cohort{};
 
   ItemLabels ToLabels() const {
     ItemLabels labels = {{"queue", queue}, {"partition", partition}, {"resource", resource},

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <absl/time/time.h>
 
@@ -36,6 +37,10 @@ using UsageWeights = std::map<std::string, double, std::less<>>;
 // "cpu=1,mem=1,io=0". At least one must be above 0.
 absl::StatusOr<UsageWeights> ParseUsageWeights(std::string_view text);
 
+// What the scheduler charges as a job's cpu. A cell may charge slots x run time in the share tree
+// alone, or record it in accounting alone, and then the two disagree.
+enum class CpuCharge { kAsRecorded, kReserved, kUsed };
+
 // How the scheduler turns usage into shares.
 struct ShareSettings {
   // Zero means no decay.
@@ -46,10 +51,15 @@ struct ShareSettings {
   absl::Duration half_life{};
   // Where a kind has its own.
   std::map<std::string, absl::Duration, std::less<>> half_lives{};
+  CpuCharge cpu = CpuCharge::kAsRecorded;
+  // What a reader must know of where these came from.
+  std::vector<std::string> notes{};
 };
 
 // What is given on the command line in place of the cell's.
 struct SettingsOverrides {
+  bool Whole() const { return half_life && weights; }
+
   std::optional<absl::Duration> half_life{};
   std::optional<UsageWeights> weights{};
 };

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <set>
+#include <unordered_set>
 
 #include "base/text.h"
 #include "os/system.h"
@@ -17,7 +19,18 @@ namespace {
 // A line longer than this is a bad one.
 constexpr size_t kBufferBytes = size_t{1} << 20;
 
-// A line that is too long is given as "?".
+// Records are written in the order of their ends, give or take a host that reports late.
+constexpr double kLatestReportSeconds = 3600;
+
+// While gzip is at work, the plain file has all that this one will.
+bool IsBeingZipped(const std::filesystem::path& path) {
+  const std::filesystem::path plain = path.parent_path() / path.stem();
+  std::error_code ignored;
+  return path.extension() == ".gz" && FileExists(plain) &&
+         last_write_time(plain, ignored) <= last_write_time(path, ignored);
+}
+
+// Goes on while `on_line` returns true. A line that is too long is given as "?".
 template <typename OnLine>
 absl::Status ForEachLine(const std::string& path, OnLine on_line) {
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rbe"), gzclose);
@@ -30,12 +43,14 @@ absl::Status ForEachLine(const std::string& path, OnLine on_line) {
         gzread(file.get(), buffer.data() + held, static_cast<unsigned>(buffer.size() - held));
     int error = Z_OK;
     if (const char* message = gzerror(file.get(), &error); error != Z_OK) {
+      if (error == Z_BUF_ERROR && IsBeingZipped(path)) return absl::OkStatus();
       return Unavailable("cannot read {}", message);
     }
     std::string_view rest(buffer.data(), held + static_cast<size_t>(got));
     for (size_t end = 0; (end = rest.find('\n')) != std::string_view::npos;
          rest.remove_prefix(end + 1)) {
-      on_line(std::exchange(overlong, false) ? "?" : rest.substr(0, end));
+      if (!on_line(std::exchange(overlong, false) ? "?" : rest.substr(0, end)))
+        return absl::OkStatus();
     }
     if (got == 0) {
       on_line(overlong ? "?" : rest);
@@ -45,6 +60,24 @@ absl::Status ForEachLine(const std::string& path, OnLine on_line) {
     held = overlong ? 0 : rest.size();
     std::memmove(buffer.data(), rest.data(), held);
   }
+}
+
+// Empty for a comment.
+std::string_view RecordIn(std::string_view line) {
+  line = Trim(WithoutByteOrderMark(line));
+  return line.starts_with('#') ? "" : line;
+}
+
+// The end of the file's first job. It is 0 for a pipe, which can be read only once.
+double BeginningOf(const std::string& path, AccountingParser& parser) {
+  double beginning = 0;
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return beginning;
+  ForEachLine(path, [&](std::string_view line) {
+    if (const JobUsage* job = parser.Parse(RecordIn(line)).job) beginning = job->end;
+    return beginning == 0;
+  }).IgnoreError();
+  return beginning;
 }
 
 bool IsOtherArchive(std::string_view path) {
@@ -57,11 +90,12 @@ std::filesystem::path IdentityOfFile(const std::string& path) {
   return error ? std::filesystem::path(path) : canonical;
 }
 
-// ".0", ".12.gz" or "-20261101.gz". Other compressors' files count too, so that they are refused
-// and not passed over.
+// ".0", ".gz", ".12.gz" or "-20261101.gz". Other compressors' files count too, so that they are
+// refused and not passed over.
 bool IsRotationSuffix(std::string_view suffix) {
   if (suffix.ends_with(".gz") || IsOtherArchive(suffix)) {
     suffix = suffix.substr(0, suffix.rfind('.'));
+    if (suffix.empty()) return true;
   }
   return suffix.size() > 1 && (suffix[0] == '.' || suffix[0] == '-') &&
          suffix.find_first_not_of("0123456789-", 1) == std::string_view::npos;
@@ -70,31 +104,54 @@ bool IsRotationSuffix(std::string_view suffix) {
 }  // namespace
 
 absl::StatusOr<AccountingCounts> ReadAccounting(
-    const std::vector<std::string>& paths, const std::function<void(const JobUsage&)>& on_job) {
-  AccountingCounts counts;
-  AccountingParser parser;
-  std::set<std::filesystem::path> done;
+    const std::vector<std::string>& paths, CpuCharge cpu,
+    const std::function<void(const JobUsage&)>& on_job) {
+  AccountingParser parser(cpu);
+  std::multimap<double, std::string> by_beginning;
+  std::set<std::filesystem::path> named;
   for (const std::string& path : paths) {
-    // While gzip is at work, a pattern matches both.
-    const bool has_plain_twin =
-        path.ends_with(".gz") && std::ranges::count(paths, path.substr(0, path.size() - 3)) > 0;
-    if (has_plain_twin || !done.insert(IdentityOfFile(path)).second) continue;
     if (IsOtherArchive(path)) {
       return Unavailable("cannot read {}: unpack it, or compress it with gzip", path);
     }
+    if (named.insert(IdentityOfFile(path)).second)
+      by_beginning.emplace(BeginningOf(path, parser), path);
+  }
+
+  AccountingCounts counts;
+  // Hashes of the records that a later file may have too, and the last of their ends.
+  std::unordered_set<size_t> seen;
+  double seen_until = -1;
+  for (auto file = by_beginning.begin(); file != by_beginning.end(); ++file) {
+    const auto next = std::next(file);
+    bool reached_next = false;
+    // Equal records within one file are two jobs, as they are to qacct.
+    std::vector<size_t> kept;
     int64_t number = 0;
     const auto on_line = [&](std::string_view line) {
       ++number;
-      line = Trim(WithoutByteOrderMark(line));
-      if (line.empty() || line.front() == '#') return;
-      if (const JobUsage* job = parser.Parse(line)) {
-        ++counts.jobs;
-        on_job(*job);
-      } else if (counts.skipped_lines++ == 0) {
-        counts.first_skipped = fmt::format("{}:{}", path, number);
+      line = RecordIn(line);
+      if (line.empty()) return true;
+      const auto [job, is_bad, identity] = parser.Parse(line);
+      if (is_bad && counts.skipped_lines++ == 0)
+        counts.first_skipped = fmt::format("{}:{}", file->second, number);
+      if (job == nullptr) return true;
+      const std::hash<std::string_view> hash;
+      if (job->end <= seen_until && seen.contains(hash(identity))) {
+        ++counts.repeated;
+        return true;
       }
+      reached_next = reached_next ||
+                     (next != by_beginning.end() && job->end >= next->first - kLatestReportSeconds);
+      if (reached_next) {
+        kept.push_back(hash(identity));
+        seen_until = std::max(seen_until, job->end);
+      }
+      ++counts.jobs;
+      on_job(*job);
+      return true;
     };
-    RETURN_IF_ERROR(ForEachLine(path, on_line));
+    RETURN_IF_ERROR(ForEachLine(file->second, on_line));
+    seen.insert(kept.begin(), kept.end());
   }
   if (counts.jobs > 0) return counts;
   if (counts.skipped_lines == 0) return NotFound("there is no job in {}", ListSome(paths));
@@ -111,10 +168,7 @@ std::vector<std::string> RotatedBeside(const std::vector<std::string>& paths) {
     std::error_code ignored;
     for (const auto& entry : std::filesystem::directory_iterator(file.parent_path(), ignored)) {
       const std::string other = entry.path().filename();
-      // While gzip is at work, both are there.
-      const bool being_zipped =
-          other.ends_with(".gz") && FileExists(entry.path().parent_path() / entry.path().stem());
-      if (other.starts_with(name) && IsRotationSuffix(other.substr(name.size())) && !being_zipped) {
+      if (other.starts_with(name) && IsRotationSuffix(other.substr(name.size()))) {
         rotated.insert(IdentityOfFile(entry.path()));
       }
     }

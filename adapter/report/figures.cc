@@ -34,6 +34,27 @@ void AddFigures(const ItemLabels& labels, std::vector<StoredSeries> alike,
   }
 }
 
+void LinkFormerLeaves(std::vector<Figure>& figures) {
+  for (Figure& figure : figures) {
+    if (!LabelIn(figure.labels, "queue").ends_with(kFormerLeaf)) continue;
+    ItemLabels labels = figure.labels;
+    labels["queue"] = ParentOf(figure.Label("queue"));
+    for (const Figure& other : figures) {
+      if (other.metric == figure.metric && other.labels == labels)
+        figure.before_split = other.series;
+    }
+  }
+}
+
+absl::StatusOr<Millis> FirstTimeOf(const HistoryReader& history, const Figure& figure,
+                                   Millis latest) {
+  for (const StoredSeries& series : figure.series) {
+    ASSIGN_OR_RETURN(const Timeline timeline, history.Read(series, 0, latest));
+    if (!timeline.empty()) latest = timeline.front().from;
+  }
+  return latest;
+}
+
 absl::StatusOr<std::vector<Figure>> AllFigures(const HistoryReader& history,
                                                std::span<const Metric* const> metrics,
                                                bool by_resource) {
@@ -58,6 +79,7 @@ absl::StatusOr<std::vector<Figure>> AllFigures(const HistoryReader& history,
       AddFigures(next.key(), std::move(next.mapped()), figures);
     }
   }
+  LinkFormerLeaves(figures);
   if (!figures.empty()) return figures;
   const char* hint = has_resources ? " of the dominant resource; try -l resource=memory" : "";
   return NotFound("the history holds no {}{}", Join(wanted, " or "),
@@ -105,6 +127,14 @@ absl::StatusOr<std::vector<Figure>> SelectFigures(const HistoryReader& history,
 absl::StatusOr<FigureData> ReadFigure(const HistoryReader& history, const Figure& figure,
                                       Millis from, Millis to) {
   FigureData data;
+  if (!figure.before_split.empty()) {
+    ASSIGN_OR_RETURN(const Millis split, FirstTimeOf(history, figure, to));
+    if (split > from) {
+      ASSIGN_OR_RETURN(
+          data, ReadFigure(history, {.metric = figure.metric, .series = figure.before_split}, from,
+                           split));
+    }
+  }
   for (const StoredSeries& series : figure.series) {
     ASSIGN_OR_RETURN(Timeline more, history.Read(series, from, to));
     const size_t before = data.timeline.size();

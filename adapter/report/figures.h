@@ -28,6 +28,8 @@ struct Figure {
   ItemLabels labels{};
   // The most trusted first. They have no labels of their own.
   std::vector<StoredSeries> series{};
+  // For a former leaf, those of its queue, which were its own until it had any.
+  std::vector<StoredSeries> before_split{};
   // No other queue of its source is under it.
   bool is_leaf = true;
 };

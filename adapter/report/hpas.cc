@@ -15,6 +15,10 @@ struct HpaRow {
     return record.replicas.empty() ? std::nullopt : std::optional(figure);
   }
 
+  std::optional<Millis> InKnownState(Millis time) const {
+    return states.empty() ? std::nullopt : std::optional(time);
+  }
+
   Millis TimeInTrouble() const {
     Millis time = 0;
     for (size_t i = 0; i < in_state.size(); ++i)
@@ -54,14 +58,18 @@ HpaRow RowOf(HpaRecord record) {
   return row;
 }
 
-double Hours(Millis time) { return InHours(static_cast<double>(time)); }
+std::optional<double> Hours(std::optional<Millis> time) {
+  return time ? std::optional(InHours(static_cast<double>(*time))) : std::nullopt;
+}
 
 // Minutes of trouble must not read as none.
-std::string LengthCell(Millis time) {
+std::string LengthCell(std::optional<Millis> known) {
+  if (!known) return "";
+  const Millis time = *known;
   if (time == 0) return "0";
   if (time < kMinuteMs) return fmt::format("{}s", (time + 999) / 1000);
   return time < 90 * kMinuteMs ? fmt::format("{}m", (time + kMinuteMs / 2) / kMinuteMs)
-                               : HoursCell(Hours(time)) + "h";
+                               : HoursCell(InHours(static_cast<double>(time))) + "h";
 }
 
 std::string FieldOf(std::string_view state) {
@@ -112,9 +120,10 @@ class HpaWriter final : public ReportWriter<HpaRow> {
         {"max_replicas", row.Known(row.most)},
         {"scale_events", row.Known(static_cast<double>(row.scalings.events))},
         {"reversals", row.Known(static_cast<double>(row.scalings.reversals))},
-        {"hours_in_trouble", Hours(row.TimeInTrouble())}};
+        {"hours_in_trouble", Hours(row.InKnownState(row.TimeInTrouble()))}};
     for (size_t i = 0; i < kHpaStateNames.size(); ++i)
-      figures.emplace_back(FieldOf(kHpaStateNames.at(i)), Hours(row.in_state.at(i)));
+      figures.emplace_back(FieldOf(kHpaStateNames.at(i)),
+                           Hours(row.InKnownState(row.in_state.at(i))));
     figures.emplace_back("coverage", CoverageOf(row.covered, period()));
     return figures;
   }
@@ -193,8 +202,8 @@ class HpaWriter final : public ReportWriter<HpaRow> {
                                             : TextRow{HoursCell(row.replica_hours), range,
                                                       std::to_string(row.scalings.events),
                                                       std::to_string(row.scalings.reversals)},
-                           {LengthCell(row.TimeInTrouble())});
-    for (const Millis time : row.in_state) cells.push_back(LengthCell(time));
+                           {LengthCell(row.InKnownState(row.TimeInTrouble()))});
+    for (const Millis time : row.in_state) cells.push_back(LengthCell(row.InKnownState(time)));
     summary_.Add(
         Joined(cells, {CoverageCell(CoverageOf(row.covered, period()), row.covered > 0)},
                Trend(Sparkline(MeansOver(replicas, period().Parts(kTrendParts), kHpaReplicas)))),

@@ -248,6 +248,14 @@ std::vector<std::string> ShareNotes(const ShareSettings& settings) {
   }
   notes.emplace_back(
       "Usage is the weighted sum of cpu (CPU seconds), mem (GB x CPU seconds) and io (GB).");
+  if (settings.cpu != CpuCharge::kAsRecorded) {
+    notes.push_back(fmt::format(
+        "The cell has only {}, so cpu here is {}, as the scheduler charges it, and differs from "
+        "qacct's. The scheduler's mem cannot be rebuilt from accounting, and is as recorded.",
+        settings.cpu == CpuCharge::kReserved ? "SHARETREE_RESERVED_USAGE" : "ACCT_RESERVED_USAGE",
+        settings.cpu == CpuCharge::kReserved ? "slots x run time" : "user and system time"));
+  }
+  notes.insert(notes.end(), settings.notes.begin(), settings.notes.end());
   notes.push_back(DecayNote(settings));
   notes.emplace_back(
       "Running jobs are not in accounting, so the scheduler's usage is higher while they run. "

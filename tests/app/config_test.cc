@@ -118,7 +118,7 @@ TEST(SourceTypesTest, EveryBuiltInMetricIsDeclaredBySomeType) {
   const Catalogue catalogue = BuiltInCatalogue();
   for (const Metric& metric : AllMetrics())
     EXPECT_NE(catalogue.TypesServing(metric), "") << metric.name;
-  EXPECT_EQ(catalogue.TypesServing(**FindMetric("queue_usage")), "yarn or gridengine");
+  EXPECT_EQ(catalogue.TypesServing(**FindMetric("queue_usage")), "kueue, yarn or gridengine");
   EXPECT_EQ(catalogue.TypesServing(**FindMetric("share_usage")), "gridengine");
   EXPECT_EQ(catalogue.TypesServing(**FindMetric("gpu_duty_cycle")),
             "cloud-monitoring, dcgm or prometheus");

@@ -110,8 +110,9 @@ def test_kubectl_confuses_no_metric_with_another(get, shop, dotless_metrics):
 
     items = json.loads(get(",".join(answered), "-o", "json"))["items"]
 
-    # Two sources have the first, and the shop has no model server.
-    unanswered = {"queue_usage"} | {name for name in dotless_metrics if "inference" in name}
+    # Two sources have the first, and the shop has no model server and no Kueue.
+    lacking = re.compile("^inference_|^queue_.*_(gpus|workloads)$")
+    unanswered = {"queue_usage", *filter(lacking.search, dotless_metrics)}
     assert set(dotless_metrics) - set(answered) == unanswered
     answered.remove("hpa_status")  # With no HPA it has no item.
     assert [item["metricName"] for item in items] == answered

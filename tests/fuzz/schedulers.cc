@@ -8,9 +8,9 @@
 #include "report/accounting.h"
 #include "report/share_ledger.h"
 #include "sources/gridengine/decoders.h"
+#include "sources/yarn/app_ledger.h"
 #include "sources/yarn/apps.h"
 #include "sources/yarn/past.h"
-#include "sources/yarn/preemption_ledger.h"
 #include "sources/yarn/usage.h"
 #include "support/asking.h"
 #include "support/fleet.h"
@@ -71,11 +71,11 @@ absl::StatusOr<std::vector<YarnApp>> ListApps(std::string_view input, size_t pie
   return std::move(reader).Finish();
 }
 
-void CheckLedger(PreemptionLedger ledger, const std::vector<YarnApp>& apps) {
+void CheckLedger(AppLedger ledger, const std::vector<YarnApp>& apps) {
   const QueueTree tree = {{"root", false}, {"root.a", true}, {"root.b", true}};
   ledger.Record(apps, 1, tree, Fleet::kStart);
   CheckReadings(ledger.Readings(tree));
-  Require(PreemptionLedger::FromCheckpoint(ledger.Checkpoint()).ok(), "a checkpoint reads back");
+  Require(AppLedger::FromCheckpoint(ledger.Checkpoint()).ok(), "a checkpoint reads back");
 }
 
 }  // namespace
@@ -83,18 +83,20 @@ void CheckLedger(PreemptionLedger ledger, const std::vector<YarnApp>& apps) {
 void FuzzYarn(std::string_view input) {
   if (auto scheduler = Decode(input, SchedulerFields(), DecodeScheduler); scheduler.ok()) {
     if (!scheduler->totals) scheduler->AddNodes(UsualNodes());
-    CheckReadings(UsageReadings(scheduler, CountedResources::kAll));
+    Calculator calculator(std::nullopt);
+    calculator.Learn(*scheduler);
+    CheckReadings(UsageReadings(scheduler, calculator));
     CheckReadings(QueueMetricsReadings(scheduler, QueueBeans(), /*has_labels=*/true));
   }
   if (const auto nodes = Decode(input, NodesFields(), DecodeNodes); nodes.ok()) {
-    CheckReadings(UsageReadings(UsualScheduler(*nodes), CountedResources::kAll));
+    CheckReadings(UsageReadings(UsualScheduler(*nodes), Calculator(CountedResources::kAll)));
   }
   YarnToday today{.scheduler = UsualScheduler(UsualNodes())};
   if (const auto beans = Decode(input, JmxFields(), DecodeJmx); beans.ok()) {
     CheckReadings(QueueMetricsReadings(today.scheduler, beans, /*has_labels=*/false));
   }
   EstimateFromAmbari(input, today, std::nullopt).IgnoreError();
-  if (auto ledger = PreemptionLedger::FromCheckpoint(std::string(input)); ledger.ok()) {
+  if (auto ledger = AppLedger::FromCheckpoint(std::string(input)); ledger.ok()) {
     CheckLedger(*std::move(ledger), {});
   }
   const auto apps = ListApps(input, input.size());
@@ -108,15 +110,20 @@ void FuzzYarn(std::string_view input) {
 }
 
 void FuzzGridEngine(std::string_view input) {
-  for (const auto decode : {DecodeQueueSummary, DecodeJobs, DecodeShares}) {
-    CheckReadings(decode(input));
-  }
+  CheckReadings(DecodeShares(input));
+  const JobList jobs = DecodeJobs(input).value_or(JobList());
+  const GlobalConf conf = DecodeGlobalConf(input).value_or(GlobalConf());
+  CheckReadings(
+      QueueReadings{{"queue_usage", SlotUsage(DecodeQueueSummary(input).value_or(QueueSummary()),
+                                              jobs, DecodeHosts(input).value_or(SharedSlots()))},
+                    {"queue_pending_slots",
+                     PendingSlots(jobs, DecodeTaskLimits(input).value_or(TaskLimits()), conf)}});
   const ShareSettings usual{.weights = {{"cpu", 1}, {"mem", 1}}, .half_life = absl::Hours(168)};
   const Millis now = absl::ToUnixMillis(Fleet::kStart);
   ShareLedger ledger(DecodeShareSettings(input, {}).value_or(usual), {now - 400 * kDayMs, now});
-  AccountingParser parser;
+  AccountingParser parser(conf.cpu);
   for (const std::string& line : Split(input, '\n')) {
-    if (const JobUsage* job = parser.Parse(line)) ledger.Add(*job);
+    if (const JobUsage* job = parser.Parse(line).job) ledger.Add(*job);
   }
   for (const auto& [who, account] : ledger.TakeAccounts()) {
     const double usage = account.Total().decayed;

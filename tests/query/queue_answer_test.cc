@@ -95,7 +95,8 @@ TEST_F(QueueAnswerTest, ErrorsSayWhatExists) {
   EXPECT_TRUE(Fails(Ask("queue_usage", "queue=tl"), NotFound, "The queues are root, root.a,"));
   EXPECT_TRUE(Fails(Ask("queue_usage", "partition=cpu"), NotFound, "They have default, gpu"));
   EXPECT_TRUE(Fails(Ask("queue_usage", "source=x"), NotFound, "are hadoop"));
-  EXPECT_TRUE(Fails(Ask("queue_usage", "pod=x"), BadRequest, "source, queue, partition, resource"));
+  EXPECT_TRUE(
+      Fails(Ask("queue_usage", "pod=x"), BadRequest, "source, queue, cohort, partition, resource"));
   EXPECT_TRUE(Fails(Ask("queue_pending_mb", "by=resource"), BadRequest, "no selector key"));
   EXPECT_TRUE(
       Fails(Ask("gpu_duty_cycle", ""), Unavailable, "no source is configured for gpu_duty_cycle"));

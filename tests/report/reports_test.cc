@@ -57,8 +57,8 @@ TEST_F(ReportsTest, MeansAreWeightedByTimeAndAMeasurementWins) {
 
 TEST_F(ReportsTest, PreemptionsAreRisesAndGpuHoursAddUp) {
   EXPECT_THAT(Make(WritePreemptionsReport, ReportFormat::kCsv).value(),
-              HasSubstr("25T00:00:00+02:00,0,,,,false\n<b>,,2026-10-26T00:00:00+01:00,3,,,,false\n<"
-                        "b>,,2026-10-27T00:00:00+01:00,,"));
+              HasSubstr("25T00:00:00+02:00,0,,,,false,,\n<b>,,2026-10-26T00:00:00+01:00,3,,,,false,"
+                        ",\n<b>,,2026-10-27T00:00:00+01:00,,"));
   EXPECT_THAT(Make(WriteGpusReport, ReportFormat::kCsv).value(),
               HasSubstr("ml,Deployment/web,40,60,2026-10-25T02:00:00+02:00,4,2.4,4,0\n"));
 }

@@ -103,11 +103,11 @@ absl::Status CheckWindow(const Plan& plan, const Candidate& candidate) {
 
 std::string Describe(const QueueKey& key) {
   if (!key.user.empty()) {
-    return key.user + (key.project.empty() ? "" : " in project " + key.project);
+    return key.user.str() + (key.project.empty() ? "" : " in project " + key.project.str());
   }
-  if (!key.project.empty()) return "project " + key.project;
-  return (key.cohort.empty() ? key.queue : "cohort " + key.cohort) +
-         (key.partition.empty() ? "" : " in partition " + key.partition);
+  if (!key.project.empty()) return "project " + key.project.str();
+  return (key.cohort.empty() ? key.queue.str() : "cohort " + key.cohort.str()) +
+         (key.partition.empty() ? "" : " in partition " + key.partition.str());
 }
 
 // Shows which resource is the dominant one. Its rows follow `series` in the table.

@@ -52,7 +52,7 @@ absl::StatusOr<QueueTree> QueuesOf(const Plan& plan, std::span<const QueueSeries
 
 // Keeps the rows whose `part` satisfies the terms on `key`.
 absl::Status Narrow(const Plan& plan, Field field, std::string_view key,
-                    std::string QueueKey::* part, Rows& rows) {
+                    SharedString QueueKey::* part, Rows& rows) {
   std::vector<std::string> existing;
   std::erase_if(rows, [&](const QueueSeries* row) {
     const std::string& value = row->key.*part;
@@ -91,14 +91,16 @@ bool IsOfCohorts(const Plan& plan) {
   return plan.GroupsBy(Field::kCohort) || std::ranges::none_of(plan.filters, other_than_names);
 }
 
-absl::Status NoCohortMatches(std::span<const QueueSeries> all) {
+absl::Status NoCohortMatches(const Plan& plan, std::span<const QueueSeries> all) {
   std::vector<std::string> names;
   for (const QueueSeries& series : all) {
     if (!series.key.cohort.empty()) names.push_back(series.key.cohort);
   }
   if (names.empty())
     return NotFound("the scheduler has no cohort; remove cohort from the selector");
-  return NotFound("nothing matches the selector's cohort. The cohorts are {}", ListSome(names));
+  return NotFound("{} the selector's cohort. The cohorts are {}",
+                  plan.Mentions(Field::kQueue) ? "none of those queues is in" : "nothing matches",
+                  ListSome(names));
 }
 
 absl::StatusOr<Rows> SelectQueuesOrCohorts(const Plan& plan, std::span<const QueueSeries> all) {
@@ -122,7 +124,7 @@ absl::StatusOr<Rows> SelectQueuesOrCohorts(const Plan& plan, std::span<const Que
         rows.push_back(&series);
     }
   }
-  if (rows.empty()) return NoCohortMatches(all);
+  if (rows.empty()) return NoCohortMatches(plan, all);
   return rows;
 }
 

@@ -9,7 +9,7 @@ namespace usage_adapter {
 namespace {
 
 // By then no request of ours can list it again.
-constexpr absl::Duration kForgetAfter = absl::Hours(24);
+constexpr absl::Duration kForgetAfter = absl::Hours(25);
 
 constexpr std::array kParts = {&Preempted::tasks, &Preempted::am_containers, &Preempted::mb,
                                &Preempted::vcores};
@@ -28,8 +28,13 @@ void Preempted::Add(const Preempted& more) {
   for (const auto part : kParts) this->*part += more.*part;
 }
 
+void PreemptionLedger::Job::NoteListed(absl::Time now) {
+  // A time that seldom changes leaves the checkpoint as it was.
+  if (absl::AbsDuration(now - last_listed) > absl::Hours(1)) last_listed = now;
+}
+
 Preempted PreemptionLedger::Job::TakeRise(const Preempted& counts, absl::Time now) {
-  last_listed = now;
+  NoteListed(now);
   Preempted rise;
   for (const auto part : kParts) rise.*part = std::max(0.0, counts.*part - highest.*part);
   highest.Add(rise);
@@ -63,14 +68,16 @@ std::string PreemptionLedger::Checkpoint(nlohmann::json more) const {
   more["totals"] = JsonOf(totals_);
   // As a tree, these would take more memory than the reply that listed them.
   std::string text = R"({"apps":{)";
+  text.reserve(jobs_.size() * 100);
   const auto out = std::back_inserter(text);
   for (const auto& [id, job] : jobs_) {
     if (text.back() != '{') text += ',';
     AppendJsonString(text, id);
     const Preempted& highest = job.highest;
-    fmt::format_to(out, R"(:{{"highest":[{},{},{},{}],"finished":{},"lastListed":{})",
-                   highest.tasks, highest.am_containers, highest.mb, highest.vcores, job.finished,
+    fmt::format_to(out, R"(:{{"highest":[{},{},{},{}],"lastListed":{})", highest.tasks,
+                   highest.am_containers, highest.mb, highest.vcores,
                    absl::ToUnixSeconds(job.last_listed));
+    if (job.finished) text += R"(,"finished":true)";
     if (job.active_since) fmt::format_to(out, R"(,"activeSince":{})", *job.active_since);
     text += '}';
   }

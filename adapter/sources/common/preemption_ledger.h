@@ -8,6 +8,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "base/json.h"
+#include "base/shared_string.h"
 
 namespace usage_adapter {
 
@@ -31,6 +32,8 @@ class PreemptionLedger {
   struct Job {
     // Raises `highest` to `counts`, and returns by how much.
     Preempted TakeRise(const Preempted& counts, absl::Time now);
+    // Keeps it from being forgotten.
+    void NoteListed(absl::Time now);
 
     Preempted highest{};
     // These two are for a scheduler whose counts start again when it does.
@@ -41,8 +44,8 @@ class PreemptionLedger {
   // By whatever name the scheduler gives an account.
   using Totals = std::map<std::string, Preempted>;
 
-  bool Knows(const std::string& id) const { return jobs_.contains(id); }
-  Job& JobOf(const std::string& id) { return jobs_[id]; }
+  bool Knows(const SharedString& id) const { return jobs_.contains(id); }
+  Job& JobOf(const SharedString& id) { return jobs_[id]; }
   // Drops the jobs that cannot be listed again.
   void ForgetOld(absl::Time now);
 
@@ -59,7 +62,7 @@ class PreemptionLedger {
   static Totals ReadTotals(Json totals);
 
  private:
-  std::map<std::string, Job> jobs_;
+  std::map<SharedString, Job> jobs_;
   Totals totals_;
 };
 

@@ -1,6 +1,6 @@
-// The gridengine source. It gets the output of four commands, from a folder, from a web server or
-// by running them, and decoders.h turns each into readings. Accounting files are not polled:
-// report/ reads them.
+// The gridengine source. It gets the output of Grid Engine's commands, from a folder, from a web
+// server or by running them, and decoders.h turns each into readings. Accounting files are not
+// polled: report/ reads them.
 
 #pragma once
 
@@ -24,8 +24,12 @@ struct DumpKind {
 
 inline constexpr DumpKind kShareDump{"share_mon.txt", "sge_share_mon -c 1 -u -n"};
 inline constexpr DumpKind kQueueDump{"queues.xml", "qstat -g c -xml"};
-inline constexpr DumpKind kJobDump{"jobs.xml", "qstat -f -xml -u *"};
+inline constexpr DumpKind kJobDump{"jobs.xml", "qstat -f -F slots -xml -u *"};
 inline constexpr DumpKind kSettingsDump{"sched_conf.txt", "qconf -ssconf"};
+// These three tell of limits and switches that a cell may not use, so a folder may lack them.
+inline constexpr DumpKind kHostDump{"hosts.xml", "qhost -F slots -xml"};
+inline constexpr DumpKind kJobDetailsDump{"job_details.xml", "qstat -j * -xml"};
+inline constexpr DumpKind kGlobalConfDump{"global_conf.txt", "qconf -sconf"};
 
 struct Dump {
   std::string text{};
@@ -71,14 +75,33 @@ class GridEngineSource final : public Source {
 
   absl::StatusOr<PollResult> Poll(const PollContext& context) override;
 
-  // Settings seldom change, so their dump may be of any age.
+  // Settings seldom change, so their dumps may be of any age.
   absl::StatusOr<ShareSettings> ReadShareSettings(const SettingsOverrides& overrides) override;
 
  private:
-  using Decoder = absl::StatusOr<QueueReadings> (*)(std::string_view);
+  template <typename T>
+  using Decoder = absl::StatusOr<T> (*)(std::string_view);
 
-  absl::StatusOr<QueueReadings> Read(const DumpKind& kind, Decoder decode,
+  // What a dump holds, and when it was written.
+  template <typename T>
+  struct Dated {
+    T content{};
+    absl::Time time = absl::InfiniteFuture();
+  };
+
+  template <typename T>
+  absl::StatusOr<Dated<T>> Read(const DumpKind& kind, Decoder<T> decode,
+                                const std::stop_token& stop);
+  absl::Status CheckAge(const DumpKind& kind, absl::Time time) const;
+  template <typename T>
+  absl::StatusOr<Dated<T>> ReadFresh(const DumpKind& kind, Decoder<T> decode,
                                      const std::stop_token& stop);
+
+  absl::StatusOr<QueueReadings> ReadShares(const std::stop_token& stop);
+  absl::StatusOr<QueueReading> ReadUsage(const absl::StatusOr<Dated<JobList>>& jobs,
+                                         const std::stop_token& stop);
+  absl::StatusOr<QueueReading> ReadPending(const absl::StatusOr<Dated<JobList>>& jobs,
+                                           const std::stop_token& stop);
 
   const Clock& clock_;
   DumpFetcher fetcher_;

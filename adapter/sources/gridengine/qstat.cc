@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 #include <pugixml.hpp>
-#include <set>
 
 #include "base/text.h"
 #include "sources/gridengine/decoders.h"
@@ -9,14 +8,15 @@
 namespace usage_adapter {
 namespace {
 
-absl::StatusOr<pugi::xml_node> LoadJobInfo(std::string_view xml, pugi::xml_document& document) {
+absl::StatusOr<pugi::xml_node> Load(std::string_view xml, const char* program, const char* root,
+                                    pugi::xml_document& document) {
   const pugi::xml_parse_result parsed =
       document.load_buffer(xml.data(), xml.size(), pugi::parse_default | pugi::parse_trim_pcdata);
   if (!parsed) {
     return Unavailable("it is not whole XML ({} at byte {})", parsed.description(), parsed.offset);
   }
-  if (!document.child("job_info")) return Unavailable("it is not qstat's XML, having no job_info");
-  return document.child("job_info");
+  if (!document.child(root)) return Unavailable("it is not {}'s XML, having no {}", program, root);
+  return document.child(root);
 }
 
 absl::StatusOr<double> NumberIn(pugi::xml_node parent, const char* name) {
@@ -26,21 +26,59 @@ absl::StatusOr<double> NumberIn(pugi::xml_node parent, const char* name) {
                      Excerpt(parent.child_value(name), 40), name);
 }
 
-QueueKey KeyOfQueue(const std::string& name) { return {name == kRootQueue ? "queue.root" : name}; }
+absl::StatusOr<double> CountIn(pugi::xml_node parent, const char* name) {
+  ASSIGN_OR_RETURN(const double count, NumberIn(parent, name));
+  if (count >= 0) return count;
+  return Unavailable("a {} has {} for {}, which is impossible", parent.name(), count, name);
+}
 
-// Slots that are disabled, suspended or on a dead host are not available, though jobs may still
-// hold some. qstat's own parts overlap there, so only these two are used.
-struct Slots {
-  absl::StatusOr<double> Percent() const {
-    if (used + available > 0) return 100 * used / (used + available);
-    return NotFound(
-        "it has no usable slots, since it is disabled or its hosts are down; queue_pending_slots "
-        "still shows the demand");
+// Returns what is left of a `slots` resource. Its kind begins with h where the limit is the host's,
+// and with g where it is the cell's.
+absl::StatusOr<double> ReadRemainder(pugi::xml_node resource, std::string_view kind,
+                                     const std::string& host, SharedSlots& shared) {
+  const std::optional<double> number = ParseNumber(resource.child_value());
+  if (!number)
+    return Unavailable("{} has \"{}\" for slots, not a number", Excerpt(host, 80),
+                       Excerpt(resource.child_value(), 40));
+  const double left = std::max(*number, 0.0);
+  if (kind.starts_with('h')) shared.by_host[host] = left;
+  if (kind.starts_with('g')) shared.of_cell = left;
+  return left;
+}
+
+absl::Status AddInstance(pugi::xml_node node, JobList& list) {
+  const std::string name = node.child_value("name");
+  const size_t at = name.find('@');
+  JobList::Instance& instance =
+      list.instances.emplace_back(JobList::Instance{name.substr(0, at), name.substr(at + 1)});
+  for (const pugi::xml_node job : node.children("job_list")) {
+    // A parallel task is listed in each queue that it has slots of.
+    if (job.child("tasks"))
+      list.running_tasks[job.child_value("JB_job_number")].insert(job.child_value("tasks"));
   }
+  const pugi::xml_node resource = node.find_child_by_attribute("resource", "name", "slots");
+  if (resource && !list.shared) list.shared.emplace();
+  instance.slots.used = ParseNumber(node.child_value("slots_used")).value_or(0);
+  if (!resource || !list.shared) return absl::OkStatus();
+  ASSIGN_OR_RETURN(instance.slots.used, CountIn(node, "slots_used"));
+  ASSIGN_OR_RETURN(const double total, CountIn(node, "slots_total"));
+  ASSIGN_OR_RETURN(const double left, ReadRemainder(resource, resource.attribute("type").value(),
+                                                    instance.host, *list.shared));
+  // Every state keeps new jobs out: disabled, suspended, in alarm, in error or unreachable.
+  instance.slots.is_open = total > 0 && node.child("state").text().empty();
+  if (instance.slots.is_open)
+    instance.slots.free = std::clamp(total - instance.slots.used, 0.0, left);
+  return absl::OkStatus();
+}
 
-  double used = 0;
-  double available = 0;
-};
+// Moves `text` into its first such element, and returns the element's content.
+std::optional<std::string_view> TakeElement(std::string_view& text, std::string_view name) {
+  const std::string tag = fmt::format("<{}>", name);
+  const size_t start = text.find(tag);
+  if (start == std::string_view::npos) return std::nullopt;
+  text.remove_prefix(start + tag.size());
+  return Trim(text.substr(0, text.find('<')));
+}
 
 // "1,3,10-20:2" is 8.
 absl::StatusOr<double> CountTasks(std::string_view ranges) {
@@ -69,53 +107,71 @@ bool CouldRun(std::string_view state) {
 
 }  // namespace
 
-absl::StatusOr<QueueReadings> DecodeQueueSummary(std::string_view xml) {
+absl::StatusOr<QueueSummary> DecodeQueueSummary(std::string_view xml) {
   pugi::xml_document document;
-  ASSIGN_OR_RETURN(const pugi::xml_node info, LoadJobInfo(xml, document));
-  QueueReading reading;
-  Slots cell;
+  ASSIGN_OR_RETURN(const pugi::xml_node info, Load(xml, "qstat", "job_info", document));
+  QueueSummary queues;
+  // The other parts of the total overlap, so only these two are used.
   for (const pugi::xml_node queue : info.children("cluster_queue_summary")) {
-    ASSIGN_OR_RETURN(const double used, NumberIn(queue, "used"));
+    ASSIGN_OR_RETURN(const double used, CountIn(queue, "used"));
     ASSIGN_OR_RETURN(const double available, NumberIn(queue, "available"));
-    if (used < 0) return Unavailable("a queue has {} slots used, which is impossible", used);
-    const Slots slots{used, std::max(available, 0.0)};
-    cell = {cell.used + slots.used, cell.available + slots.available};
-    reading.values.push_back({KeyOfQueue(queue.child_value("name")), true, slots.Percent()});
+    queues[queue.child_value("name")] = {used, std::max(available, 0.0)};
   }
-  if (reading.values.empty()) {
+  if (queues.empty()) {
     return Unavailable("it lists no cluster queue; it should be the output of qstat -g c -xml");
   }
-  reading.values.push_back({{kRootQueue}, false, cell.Percent()});
-  return QueueReadings{{"queue_usage", reading}};
+  return queues;
 }
 
-absl::StatusOr<QueueReadings> DecodeJobs(std::string_view xml) {
+absl::StatusOr<SharedSlots> DecodeHosts(std::string_view xml) {
   pugi::xml_document document;
-  ASSIGN_OR_RETURN(const pugi::xml_node info, LoadJobInfo(xml, document));
+  ASSIGN_OR_RETURN(const pugi::xml_node hosts, Load(xml, "qhost", "qhost", document));
+  SharedSlots shared;
+  for (const pugi::xml_node host : hosts.children("host")) {
+    if (const pugi::xml_node resource =
+            host.find_child_by_attribute("resourcevalue", "name", "slots")) {
+      RETURN_IF_ERROR(ReadRemainder(resource, resource.attribute("dominance").value(),
+                                    host.attribute("name").value(), shared)
+                          .status());
+    }
+  }
+  return shared;
+}
+
+absl::StatusOr<JobList> DecodeJobs(std::string_view xml) {
+  pugi::xml_document document;
+  ASSIGN_OR_RETURN(const pugi::xml_node info, Load(xml, "qstat", "job_info", document));
   if (!info.child("job_info")) {
     return Unavailable(
-        "it has no list of waiting jobs; it should be the output of qstat -f -xml -u '*'");
+        "it has no list of waiting jobs; it should be the output of qstat -f -F slots -xml -u '*'");
   }
-  double pending = 0;
+  JobList list;
   for (const pugi::xml_node job : info.child("job_info").children("job_list")) {
     if (!CouldRun(job.child_value("state"))) continue;
-    ASSIGN_OR_RETURN(const double slots, NumberIn(job, "slots"));
+    ASSIGN_OR_RETURN(const double slots, CountIn(job, "slots"));
     ASSIGN_OR_RETURN(const double tasks, CountTasks(job.child_value("tasks")));
-    if (slots < 0) return Unavailable("a job asks for {} slots, which is impossible", slots);
-    pending += slots * tasks;
+    list.waiting.push_back(
+        {job.child_value("JB_job_number"), !job.child("tasks").empty(), tasks, slots});
   }
-  QueueReading reading{.values = {{{kRootQueue}, false, pending}}};
-  std::set<std::string> queues;
-  for (const pugi::xml_node instance : info.child("queue_info").children("Queue-List")) {
-    const std::string name = instance.child_value("name");
-    queues.insert(name.substr(0, name.find('@')));
+  for (const pugi::xml_node instance : info.child("queue_info").children("Queue-List"))
+    RETURN_IF_ERROR(AddInstance(instance, list));
+  return list;
+}
+
+// This output holds every job's environment, byte for byte, so one user could make it bad XML. It
+// is therefore searched and not parsed.
+absl::StatusOr<TaskLimits> DecodeTaskLimits(std::string_view xml) {
+  xml = Trim(xml);
+  if (!xml.ends_with("</detailed_job_info>") && !xml.ends_with("</unknown_jobs>"))
+    return Unavailable("it is not the whole output of qstat -j '*' -xml");
+  TaskLimits limits;
+  while (const std::optional<std::string_view> job = TakeElement(xml, "JB_job_number")) {
+    std::string_view details = xml.substr(0, xml.find("<JB_job_number>"));
+    const double limit =
+        ParseNumber(TakeElement(details, "JB_ja_task_concurrency").value_or("")).value_or(0);
+    if (limit > 0) limits.emplace(*job, limit);
   }
-  for (const std::string& name : queues) {
-    reading.values.push_back({KeyOfQueue(name), true,
-                              NotFound("a job has no queue until it starts; ask for the whole "
-                                       "cell, with no queue in the selector")});
-  }
-  return QueueReadings{{"queue_pending_slots", reading}};
+  return limits;
 }
 
 }  // namespace usage_adapter

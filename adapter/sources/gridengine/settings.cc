@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <absl/strings/str_replace.h>
 
 #include "base/text.h"
@@ -6,13 +8,14 @@
 namespace usage_adapter {
 namespace {
 
-// "" if it is not there.
-std::string SettingIn(std::string_view text, std::string_view name) {
+// Its words are joined with `separator`. "" if it is not there.
+std::string SettingIn(std::string_view text, std::string_view name,
+                      std::string_view separator = "") {
   const std::string unwrapped =
       absl::StrReplaceAll(std::string(text), {{"\\\r\n", ""}, {"\\\n", ""}, {"\t", " "}});
   for (const std::string& line : Split(unwrapped, '\n')) {
     const std::vector<std::string> words = Split(Trim(line), ' ');
-    if (!words.empty() && words[0] == name) return Join(std::span(words).subspan(1), "");
+    if (!words.empty() && words[0] == name) return Join(std::span(words).subspan(1), separator);
   }
   return "";
 }
@@ -58,6 +61,26 @@ absl::StatusOr<ShareSettings> DecodeShareSettings(std::string_view text,
                    WithContext("its usage_weight_list cannot be used, so give --weights",
                                ParseUsageWeights(SettingIn(text, "usage_weight_list"))));
   return settings;
+}
+
+absl::StatusOr<GlobalConf> DecodeGlobalConf(std::string_view text) {
+  const std::string parameters = Lowercase(SettingIn(text, "execd_params", ","));
+  const std::string most_tasks = SettingIn(text, "max_aj_instances");
+  if (parameters.empty() && most_tasks.empty()) {
+    return Unavailable("it has no execd_params; it should be the output of qconf -sconf");
+  }
+  const auto is_on = [&](const std::string& name) {
+    return std::ranges::any_of(
+        Split(absl::StrReplaceAll(parameters, {{";", ","}}), ','), [&](const std::string& entry) {
+          return entry == name || entry == name + "=true" || entry == name + "=1";
+        });
+  };
+  GlobalConf conf{.most_tasks = ParseNumber(most_tasks).value_or(0)};
+  const bool charges_reserved = is_on("sharetree_reserved_usage");
+  if (charges_reserved != is_on("acct_reserved_usage")) {
+    conf.cpu = charges_reserved ? CpuCharge::kReserved : CpuCharge::kUsed;
+  }
+  return conf;
 }
 
 }  // namespace usage_adapter

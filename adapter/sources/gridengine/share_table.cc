@@ -5,6 +5,7 @@
 #include <absl/strings/str_split.h>
 
 #include "base/text.h"
+#include "base/time.h"
 #include "sources/gridengine/decoders.h"
 
 namespace usage_adapter {
@@ -84,6 +85,8 @@ absl::StatusOr<ShareNode> NodeOf(NamedCells cells) {
     }
     node.*field = fraction;
   }
+  if (const double count = ParseNumber(cells["curr_time"]).value_or(0); count > 0)
+    node.time = absl::UnixEpoch() + absl::Seconds(EpochSeconds(count));
   return node;
 }
 

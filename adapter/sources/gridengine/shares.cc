@@ -80,7 +80,7 @@ absl::Status CheckWhole(const std::vector<ShareNode>& nodes) {
 absl::StatusOr<QueueReadings> DecodeShares(std::string_view text) {
   ASSIGN_OR_RETURN(const std::vector<ShareNode> nodes, ParseShareTable(text));
   RETURN_IF_ERROR(CheckWhole(nodes));
-  QueueReading usage;
+  QueueReading usage{.time = nodes[0].time.value_or(absl::UnixEpoch())};
   if (RootSeemsNamedDefault(nodes)) {
     usage.warnings.emplace_back(
         "if the share tree's root is named default, its jobs get no share tickets; give the tree a "

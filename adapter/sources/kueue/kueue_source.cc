@@ -69,7 +69,7 @@ class KueueSource final : public Source {
   absl::Status Read(PollResult& result, KueueObjects& objects) {
     const absl::Time now = clock_.Wall();
     ASSIGN_OR_RETURN(const QuotaTree tree, QuotaTree::Of(objects));
-    ChargePreemptions(objects.TakePreemptions(), objects, tree, now, ledger_);
+    ChargePreemptions(objects, tree, now, ledger_);
     QueueReadings readings = KueueReadings(tree, ledger_);
     FinishReadings(readings, now, limits_.series);
     result.Add(std::move(readings));

@@ -180,9 +180,7 @@ void KueueObjects::Clear(const Kind& kind) {
   if (kind.set == &KueueObjects::SetClusterQueue) cluster_queues_.clear();
   if (kind.set == &KueueObjects::SetCohort) cohorts_.clear();
   if (kind.set == &KueueObjects::SetLocalQueue) local_queues_.clear();
-  if (kind.set != &KueueObjects::SetWorkload) return;
-  pending_.clear();
-  preempted_.clear();
+  if (kind.set == &KueueObjects::SetWorkload) workloads_.clear();
 }
 
 void KueueObjects::SetClusterQueue(const ObjectKey& key, Json object) {
@@ -201,36 +199,28 @@ void KueueObjects::SetLocalQueue(const ObjectKey& key, Json object) {
 }
 
 void KueueObjects::SetWorkload(const ObjectKey& key, Json object) {
-  const std::string local_queue = object["spec"]["queueName"].String();
-  auto& waiting = pending_[key.namespace_name];
-  waiting.erase(key.name);
-  if (object.Exists() && Waits(object)) waiting[key.name] = {local_queue, DemandOf(object)};
-  if (waiting.empty()) pending_.erase(key.namespace_name);
-
-  const auto before = preempted_.extract(key);
-  const double count = PreemptionsOf(object);
-  if (count == 0) return;
-  std::string uid = object["metadata"]["uid"].String();
-  // A file that was written by hand may have none.
-  if (uid.empty()) uid = key.namespace_name + "/" + key.name;
-  const PreemptedWorkload& now =
-      preempted_[key] = {uid,
-                         count,
-                         object["status"]["admission"]["clusterQueue"].String(),
-                         {key.namespace_name, local_queue}};
-  if (!before || before.mapped().uid != now.uid || before.mapped().count != count)
-    rises_.push_back(now);
+  auto& of_namespace = workloads_[key.namespace_name];
+  const auto before = of_namespace.extract(key.name);
+  KueueWorkload now{.local_queue = object["spec"]["queueName"].String(),
+                    .preemptions = static_cast<float>(PreemptionsOf(object)),
+                    .waits = object.Exists() && Waits(object)};
+  if (now.waits) now.demand = DemandOf(object);
+  if (now.preemptions > 0) {
+    const std::string uid = object["metadata"]["uid"].String();
+    // A file that was written by hand may have none.
+    now.uid = uid.empty() ? key.namespace_name + "/" + key.name : uid;
+    if (!before || before.mapped().uid != now.uid || before.mapped().preemptions != now.preemptions)
+      rises_.push_back({now.uid, now.preemptions,
+                        object["status"]["admission"]["clusterQueue"].String(), key.namespace_name,
+                        now.local_queue});
+  }
+  if (now.waits || now.preemptions > 0) of_namespace.emplace(key.name, std::move(now));
+  if (of_namespace.empty()) workloads_.erase(key.namespace_name);
 }
 
 const LocalQueue* KueueObjects::FindLocalQueue(const ObjectKey& key) const {
   const auto found = local_queues_.find(key);
   return found == local_queues_.end() ? nullptr : &found->second;
-}
-
-std::vector<PreemptedWorkload> KueueObjects::TakePreemptions() {
-  std::vector<PreemptedWorkload> taken = std::exchange(rises_, {});
-  for (const auto& [key, workload] : preempted_) taken.push_back(workload);
-  return taken;
 }
 
 }  // namespace usage_adapter

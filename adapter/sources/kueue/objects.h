@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <limits>
 #include <map>
 #include <optional>
@@ -55,19 +56,25 @@ struct LocalQueue {
 // In GPUs, cores and MiB.
 using WorkloadDemand = std::array<double, 3>;
 
-struct PendingWorkload {
+// A Workload that waits, or that has been preempted. There may be very many.
+struct KueueWorkload {
   SharedString local_queue{};
+  // It has one only if it has been preempted.
+  SharedString uid{};
   // It has none if a quantity of its own is unreadable or absurd.
   std::optional<WorkloadDemand> demand{};
+  float preemptions = 0;
+  bool waits = false;
 };
 
-// A Workload, as it was when its count of preemptions was seen.
+// A Workload, as it was when a new count of its preemptions was seen.
 struct PreemptedWorkload {
-  std::string uid{};
+  SharedString uid{};
   double count = 0;
   // Where it held quota, if it still did.
-  std::string cluster_queue{};
-  ObjectKey local_queue{};
+  SharedString cluster_queue{};
+  SharedString namespace_name{};
+  SharedString local_queue{};
 };
 
 // What is known of Kueue's objects, of any API version. No I/O.
@@ -92,13 +99,11 @@ class KueueObjects {
   // Null if there is none.
   const LocalQueue* FindLocalQueue(const ObjectKey& key) const;
   // By namespace, then by name.
-  const std::map<std::string, std::map<SharedString, PendingWorkload>>& pending() const {
-    return pending_;
-  }
+  using Workloads = std::map<std::string, std::map<SharedString, KueueWorkload>>;
+  const Workloads& workloads() const { return workloads_; }
 
-  // Each rise since the last call, in order, whether or not its Workload is still there; then every
-  // Workload that has a count.
-  std::vector<PreemptedWorkload> TakePreemptions();
+  // Each new count since the last call, in order, whether or not its Workload is still there.
+  std::deque<PreemptedWorkload> TakePreemptions() { return std::exchange(rises_, {}); }
 
  private:
   void SetClusterQueue(const ObjectKey& key, Json object);
@@ -109,10 +114,8 @@ class KueueObjects {
   Owners cluster_queues_;
   Owners cohorts_;
   std::map<ObjectKey, LocalQueue> local_queues_;
-  // Only the Workloads that wait, or that have been preempted, are kept.
-  std::map<std::string, std::map<SharedString, PendingWorkload>> pending_;
-  std::map<ObjectKey, PreemptedWorkload> preempted_;
-  std::vector<PreemptedWorkload> rises_;
+  Workloads workloads_;
+  std::deque<PreemptedWorkload> rises_;
 };
 
 }  // namespace usage_adapter

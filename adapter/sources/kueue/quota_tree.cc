@@ -82,9 +82,10 @@ const Member* QuotaTree::FindClusterQueue(const std::string& name) const {
 
 void QuotaTree::AddDemand(const KueueObjects& objects) {
   std::vector<std::string> with_odd;
-  for (const auto& [namespace_name, workloads] : objects.pending()) {
+  for (const auto& [namespace_name, workloads] : objects.workloads()) {
     ObjectKey key{namespace_name};
     for (const auto& [name, workload] : workloads) {
+      if (!workload.waits) continue;
       key.name = workload.local_queue.str();
       const LocalQueue* local = objects.FindLocalQueue(key);
       const auto queue =

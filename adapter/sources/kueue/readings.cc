@@ -145,21 +145,27 @@ std::vector<std::string_view> KueueMetrics() {
   return metrics;
 }
 
-void ChargePreemptions(const std::vector<PreemptedWorkload>& workloads, const KueueObjects& objects,
-                       const QuotaTree& tree, absl::Time now, PreemptionLedger& ledger) {
-  for (const PreemptedWorkload& workload : workloads) {
+void ChargePreemptions(KueueObjects& objects, const QuotaTree& tree, absl::Time now,
+                       PreemptionLedger& ledger) {
+  for (const PreemptedWorkload& workload : objects.TakePreemptions()) {
     const Preempted rise = ledger.JobOf(workload.uid).TakeRise({.tasks = workload.count}, now);
     if (rise == Preempted()) continue;
-    const LocalQueue* local = objects.FindLocalQueue(workload.local_queue);
+    const LocalQueue* local =
+        objects.FindLocalQueue({workload.namespace_name, workload.local_queue});
     const std::string& name = workload.cluster_queue.empty() && local != nullptr
                                   ? local->cluster_queue
-                                  : workload.cluster_queue;
+                                  : workload.cluster_queue.str();
     const Member* member = tree.FindClusterQueue(name);
     // A LocalQueue may name anything, so only Kueue's own word makes an account.
     if (member == nullptr && !workload.cluster_queue.empty())
       ledger.Charge(FlatQueueName(name), rise);
     if (member == nullptr) member = tree.members().front();
     for (; member != nullptr; member = member->parent) ledger.Charge(AccountOf(*member), rise);
+  }
+  for (const auto& [namespace_name, workloads] : objects.workloads()) {
+    for (const auto& [name, workload] : workloads) {
+      if (workload.preemptions > 0) ledger.JobOf(workload.uid).NoteListed(now);
+    }
   }
   ledger.ForgetOld(now);
 }

@@ -13,8 +13,8 @@ std::vector<std::string_view> KueueMetrics();
 
 // Charges each rise to the Workload's ClusterQueue, to the cohorts that this is under now, and to
 // the root.
-void ChargePreemptions(const std::vector<PreemptedWorkload>& workloads, const KueueObjects& objects,
-                       const QuotaTree& tree, absl::Time now, PreemptionLedger& ledger);
+void ChargePreemptions(KueueObjects& objects, const QuotaTree& tree, absl::Time now,
+                       PreemptionLedger& ledger);
 
 // One for each of KueueMetrics(), with no time yet.
 QueueReadings KueueReadings(const QuotaTree& tree, const PreemptionLedger& ledger);

@@ -43,7 +43,7 @@ absl::Status KueueWatcher::Sync(const std::stop_token& stop) {
       const absl::Status followed = Follow(kind, stop);
       if (!(absl::IsNotFound(followed) && IsCohorts(kind) && is_old_))
         RETURN_IF_ERROR(Explained(kind, followed));
-    } else if (clock_.Now() >= health.usable_until || absl::IsPermissionDenied(health.problem)) {
+    } else if (clock_.Now() >= health.usable_until) {
       RETURN_IF_ERROR(Explained(kind, health.problem));
     }
   }

@@ -13,8 +13,6 @@ namespace {
 // An application's finish time is set a little before it is listed as finished.
 constexpr int64_t kOverlapMs = 60'000;
 constexpr int64_t kMostSkewMs = 3'600'000;
-// It holds what a queue lost before it got children.
-constexpr const char* kFormerLeaf = ".former-leaf";
 
 constexpr auto kTotals = std::to_array<PreemptionTotal>({
     {"queue_preempted_containers", [](const Preempted& p) { return p.tasks + p.am_containers; }},

@@ -60,6 +60,7 @@ absl::StatusOr<YarnQueue> ReadCapacityQueue(Json json, const std::string& parent
   for (const Json label : ListOf(json["nodeLabels"])) queue.labels.push_back(label.String());
   queue.applications = json["numApplications"].Number().value_or(0);
   queue.am_limit = ReadResources(json["AMResourceLimit"]);
+  queue.least_mb = json["minimumAllocation"]["memory"].Number().value_or(queue.least_mb);
   queue.default_label = json["defaultNodeLabelExpression"].String();
   ReadContainers(json, queue);
   if (json["resources"].Exists()) {
@@ -247,6 +248,7 @@ JsonFields SchedulerFields() {
                            "numActiveApps",
                            "numPendingApps",
                            "AMResourceLimit",
+                           "minimumAllocation",
                            "totalNodeCapacity",
                            "numContainers"});
   return JsonFields::AtAnyDepth(keys);

@@ -59,6 +59,8 @@ struct YarnQueue {
   double applications = 0;
   // What its application masters may hold, as the calculator rounded it.
   std::optional<Resources> am_limit{};
+  // Memory is rounded up to a multiple of this. Older versions do not say, and it is their default.
+  double least_mb = 1024;
 };
 
 // The Capacity, Fair or Fifo scheduler's queues, in one form.

@@ -91,6 +91,38 @@ QueueReading ReadingOf(const Percentage& percentage, const Scheduler& scheduler,
   return reading;
 }
 
+// Whether the ResourceManager's own percentage of some queue is the one that `counted` gives, where
+// the other way of counting would give another.
+bool ClaimsFit(const Scheduler& scheduler, CountedResources counted) {
+  for (const YarnQueue& queue : scheduler.queues) {
+    for (const auto& [partition, use] : queue.partitions) {
+      const Resources shares =
+          Shares(use.used.value_or(Resources()), TotalOf(scheduler, partition));
+      if (!shares.contains("memory") || Dominant(shares) < shares.at("memory") + 1) continue;
+      if (use.claimed_percent && std::abs(*use.claimed_percent - Counting(shares, counted)) < 0.1)
+        return true;
+    }
+  }
+  return false;
+}
+
+// The fewest vCores that a leaf's limit for application masters would have, if vCores counted. It
+// is a part of the partition, or of the queue's own amounts.
+double VcoresOfAmLimit(const YarnQueue& queue, const Resources& limit, const Resources& total) {
+  std::vector<Resources> wholes = {total};
+  if (const auto use = queue.partitions.find(kDefaultPartition); use != queue.partitions.end()) {
+    for (const Allowance& allowance : {use->second.guarantee, use->second.maximum})
+      wholes.push_back(allowance.amount.value_or(total));
+  }
+  std::optional<double> fewest;
+  for (const Resources& whole : wholes) {
+    if (AmountOf(whole, "memory") <= 0) continue;
+    const double part = (AmountOf(limit, "memory") - queue.least_mb) / AmountOf(whole, "memory");
+    fewest = std::min(fewest.value_or(INFINITY), part * AmountOf(whole, "vcores"));
+  }
+  return fewest.value_or(0);
+}
+
 // The calculator rounds each leaf's limit for application masters, and the one for memory alone
 // always leaves one vCore.
 std::optional<CountedResources> ProvedBy(const Scheduler& scheduler) {
@@ -103,33 +135,20 @@ std::optional<CountedResources> ProvedBy(const Scheduler& scheduler) {
   for (const YarnQueue& queue : scheduler.queues) {
     if (!queue.leaf || !queue.am_limit) continue;
     if (AmountOf(*queue.am_limit, "vcores") > 1) return CountedResources::kAll;
-    const double memory = AmountOf(total, "memory");
-    if (memory > 0 && AmountOf(*queue.am_limit, "memory") * AmountOf(total, "vcores") >= 2 * memory)
-      proved = CountedResources::kMemory;
+    if (VcoresOfAmLimit(queue, *queue.am_limit, total) >= 2) proved = CountedResources::kMemory;
   }
-  return proved;
-}
-
-// Whether the ResourceManager's own percentage of some queue is that of its memory, though it uses
-// more of another resource.
-bool SeemsToCountMemoryAlone(const Scheduler& scheduler) {
-  for (const YarnQueue& queue : scheduler.queues) {
-    for (const auto& [partition, use] : queue.partitions) {
-      const Resources shares =
-          Shares(use.used.value_or(Resources()), TotalOf(scheduler, partition));
-      const double memory = AmountOf(shares, "memory");
-      if (shares.empty() || Dominant(shares) < memory + 1) continue;
-      if (use.claimed_percent && std::abs(*use.claimed_percent - memory) < 0.1) return true;
-    }
-  }
-  return false;
+  // Only a scheduler that splits partitions measures against the same totals as we do.
+  const bool claims_all =
+      scheduler.splits_partitions && ClaimsFit(scheduler, CountedResources::kAll);
+  return claims_all ? CountedResources::kAll : proved;
 }
 
 }  // namespace
 
 void Calculator::Learn(const Scheduler& scheduler) {
   if (const std::optional<CountedResources> proof = ProvedBy(scheduler)) proved_ = proof;
-  const bool seems_memory = !written_ && !proved_ && SeemsToCountMemoryAlone(scheduler);
+  const bool seems_memory =
+      !written_ && !proved_ && ClaimsFit(scheduler, CountedResources::kMemory);
   // Its figures then match memory under either calculator.
   const bool misleads =
       !scheduler.splits_partitions && scheduler.queues.front().partitions.size() > 1;

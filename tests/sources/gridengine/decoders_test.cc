@@ -10,13 +10,18 @@ namespace {
 using testing::DoubleNear;
 
 // By queue, or by user and project. -1 where there is no value.
-std::map<std::string, double> GridValues(const absl::StatusOr<QueueReadings>& readings,
-                                         const char* metric) {
+std::map<std::string, double> GridValues(const QueueReading& reading) {
   std::map<std::string, double> values;
-  for (const QueueValue& value : readings.value().at(metric)->values) {
-    values[value.key.queue + value.key.user + "/" + value.key.project] = value.value.value_or(-1);
+  for (const QueueValue& value : reading.values) {
+    values[fmt::format("{}{}/{}", value.key.queue, value.key.user, value.key.project)] =
+        value.value.value_or(-1);
   }
   return values;
+}
+
+std::map<std::string, double> GridValues(const absl::StatusOr<QueueReadings>& readings,
+                                         const char* metric) {
+  return GridValues(readings.value().at(metric).value());
 }
 
 constexpr std::string_view kTree = R"(node_name,user_name,project_name,total%,actual_share,
@@ -49,18 +54,41 @@ TEST(GridEngineDecodersTest, OnlyUsableSlotsAndRunnableJobsCount) {
         "cluster_queue_summary>",
         name, used, available);
   };
-  EXPECT_THAT(GridValues(DecodeQueueSummary("<job_info>" + queue("a", 1, 4) + queue("b", 3, -1) +
-                                            queue("c", 0, 0) + "</job_info>"),
-                         "queue_usage"),
-              ElementsAre(Pair("a/", 20), Pair("b/", 100), Pair("c/", -1), Pair("root/", 50)));
+  EXPECT_THAT(
+      GridValues(SlotUsage(DecodeQueueSummary("<job_info>" + queue("a", 1, 4) + queue("b", 3, -1) +
+                                              queue("c", 0, 0) + "</job_info>")
+                               .value(),
+                           {}, {})),
+      ElementsAre(Pair("a/", 20), Pair("b/", 100), Pair("c/", -1), Pair("root/", 50)));
   std::string jobs;
   for (const char* state : {"qw", "hqw", "Eqw", "Rq"}) {
     jobs += fmt::format(
         "<job_list><state>{}</state><slots>2</slots><tasks>1,3,10-20:2</tasks></job_list>", state);
   }
-  EXPECT_THAT(GridValues(DecodeJobs("<job_info><job_info>" + jobs + "</job_info></job_info>"),
-                         "queue_pending_slots"),
-              ElementsAre(Pair("root/", 32)));
+  EXPECT_THAT(
+      GridValues(PendingSlots(
+          DecodeJobs("<job_info><job_info>" + jobs + "</job_info></job_info>").value(), {}, {})),
+      ElementsAre(Pair("root/", 32)));
+}
+
+TEST(GridEngineDecodersTest, AHostsFreeSlotsCountOnceInTheCell) {
+  const JobList jobs{
+      .instances = {{"a", "one.lab", {1, 3}}, {"b", "one.lab", {1, 3}}, {"a", "two", {2, 2}}},
+      .shared = SharedSlots()};
+  EXPECT_THAT(GridValues(SlotUsage({}, jobs, {.by_host = {{"one", 4}}})),
+              ElementsAre(Pair("a/", 37.5), Pair("b/", 25), Pair("root/", 40)));
+  EXPECT_THAT(GridValues(SlotUsage({}, jobs, {.of_cell = 1})),
+              ElementsAre(Pair("a/", 75), Pair("b/", 50), Pair("root/", 80)));
+}
+
+TEST(GridEngineDecodersTest, AnArrayWaitsOnlyForTheTasksThatItMayRun) {
+  const JobList jobs{.waiting = {{"7", true, 2, 10}, {"7", true, 90, 10}, {"8", true, 90, 1}},
+                     .running_tasks = {{"7", {"1", "2"}}}};
+  const auto limits = DecodeTaskLimits(
+      "<JB_job_number>8</JB_job_number><bad & XML><JB_job_number>7</JB_job_number>"
+      "<JB_ja_task_concurrency>5</JB_ja_task_concurrency></detailed_job_info>\n");
+  EXPECT_EQ(GridValues(PendingSlots(jobs, limits.value(), {})).at("root/"), 30 + 90);
+  EXPECT_EQ(GridValues(PendingSlots(jobs, *limits, {.most_tasks = 4})).at("root/"), 20 + 4);
 }
 
 TEST(GridEngineDecodersTest, SettingsMayBeWrapped) {
@@ -87,10 +115,11 @@ TEST(GridEngineDecodersTest, AccountingFlavoursMixAndBadLinesAreCounted) {
           line("shifted", "1", "2", "NONE") + std::string(3'000'000, ':') + "\n" +
           R"({"owner":"ann","start_time":1800000000000000,"end_time":1800000010000000,"slots":1,"usage":{"eusage":{"cpu":4}}})");
   std::vector<UsageAmounts> amounts;
-  const auto counts = ReadAccounting({path, path}, [&](const JobUsage& job) {
-    EXPECT_EQ(job.end, 1'800'000'010);
-    amounts.push_back(job.amounts);
-  });
+  const auto counts =
+      ReadAccounting({path, path}, CpuCharge::kAsRecorded, [&](const JobUsage& job) {
+        EXPECT_EQ(job.end, 1'800'000'010);
+        amounts.push_back(job.amounts);
+      });
   EXPECT_THAT(amounts, ElementsAre(UsageAmounts{1.5, 2, 0.25, 30}, UsageAmounts{1.5, 2, 0.25, 0},
                                    UsageAmounts{4, 0, 0, 10}));
   EXPECT_EQ(counts.value().skipped_lines, 2);

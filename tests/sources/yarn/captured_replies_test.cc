@@ -52,9 +52,9 @@ TEST_P(CapturedRepliesTest, PreemptionsAddUpPerQueue) {
 }
 
 TEST_P(CapturedRepliesTest, FairAndFifo) {
-  for (const char* scheduler : {"fair", "fifo"}) {
+  for (const auto& [scheduler, usage] : {std::pair("fair", 60), std::pair("fifo", 20)}) {
     const YarnRig yarn = Captured(GetParam(), scheduler);
-    EXPECT_EQ(yarn.Value("queue_usage"), 60) << scheduler;
+    EXPECT_EQ(yarn.Value("queue_usage"), usage) << scheduler;
     EXPECT_EQ(yarn.Value("queue_usage", "resource=memory"), 20) << scheduler;
     EXPECT_EQ(yarn.Value("queue_allocated_mb"), 18432) << scheduler;
   }

@@ -68,15 +68,14 @@ TEST_F(YarnUsageTest, FairsCappedDemandDoesNotReplaceAFailingJmx) {
   EXPECT_EQ(yarn.Value("queue_allocated_mb"), 7);
 }
 
-TEST_F(YarnUsageTest, MemoryAloneIsSuggestedWhenTheResourceManagerSeemsToCountThat) {
+TEST_F(YarnUsageTest, MemoryAloneCountsWhenTheResourceManagerSeemsToCountThat) {
   const auto claiming = [](int percent) {
     return CapacityScheduler({OldQueue("a", 100, 100, Amount(20, 60),
                                        fmt::format(R"("absoluteUsedCapacity": {})", percent))});
   };
-  EXPECT_THAT(Given(claiming(60)).Ask("queue_usage").value().warnings, IsEmpty());
-  EXPECT_THAT(Given(claiming(20)).Ask("queue_usage").value().warnings,
-              ElementsAre(HasSubstr("resources: memory")));
-  const YarnRig& yarn = Given(claiming(20), ", resources: memory");
+  EXPECT_EQ(Given(claiming(60)).Value("queue_usage"), 60);
+  EXPECT_EQ(Given(claiming(20), ", resources: all").Value("queue_usage"), 60);
+  const YarnRig& yarn = Given(claiming(20));
   EXPECT_EQ(yarn.Value("queue_usage"), 20);
   EXPECT_EQ(yarn.Value("queue_usage", "resource=vcores"), 60);
   EXPECT_THAT(yarn.Ask("queue_usage").value().warnings, IsEmpty());
@@ -196,14 +195,14 @@ TEST_F(YarnUsageTest, AFairTreeThatLostABracketIsAnErrorNotASmallerTree) {
                     Unavailable, "/scheduler: not valid JSON"));
 }
 
-TEST_F(YarnUsageTest, FifoTakesItsVcoresFromTheNodes) {
+TEST_F(YarnUsageTest, FifoEnforcesOnlyMemoryAndTakesItsVcoresFromTheNodes) {
   rm.Set("nodes",
          R"({"nodes": {"node": {"state": "RUNNING", "usedMemoryMB": 10, "availMemoryMB": 90,
                                           "usedVirtualCores": 3, "availableVirtualCores": 1}}})");
   const YarnRig& yarn = Given(
       R"({"scheduler": {"schedulerInfo": {"usedCapacity": "NaN", "totalNodeCapacity": 100}}})");
-  EXPECT_EQ(yarn.Value("queue_usage", "queue=default"), 75);
-  EXPECT_EQ(yarn.Value("queue_usage", "resource=memory"), 10);
+  EXPECT_EQ(yarn.Value("queue_usage", "queue=default"), 10);
+  EXPECT_EQ(yarn.Value("queue_usage", "resource=vcores"), 75);
 }
 
 }  // namespace
