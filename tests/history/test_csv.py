@@ -161,7 +161,9 @@ def test_other_rows_settle_what_a_mark_stands_for(history, cells, values):
 
 
 @pytest.mark.parametrize("delimiter", [",", ";"])
-@pytest.mark.parametrize("space", [" ", "\u00a0", "\u202f"], ids=["plain", "no-break", "narrow"])
+@pytest.mark.parametrize(
+    "space", " \u00a0\u202f\u2009", ids=["plain", "no-break", "narrow", "thin"]
+)
 def test_a_space_stands_between_thousands(history, delimiter, space):
     # Beside a space, the other mark can only be a decimal one.
     cells = ["1 240", "12 000 000", "204 800,500" if delimiter == ";" else "204 800.500"]
@@ -184,6 +186,18 @@ def test_a_word_for_no_value_is_a_gap(history, word):
 
     row = history.row("root.a", *period(START, 3 * HOUR), "--step", "1h", metric="queue_usage")
     assert [point["value"] for point in row["series"]] == [10, None, 30]
+
+
+def test_a_cohort_is_imported_apart_from_a_queue_of_its_name(history):
+    history.load(
+        "time,seconds,metric,value,queue,cohort\n"
+        f"{START},60,queue_usage,40,ml,\n"
+        f"{START},60,queue_usage,70,,ml\n"
+    )
+
+    found = {(row["queue"], row["cohort"]): row["value"] for row in history.samples()}
+    assert found == {("ml", ""): "40", ("", "ml"): "70"}
+    assert history.sibling("copy").load(history.export()).export() == history.export()
 
 
 def with_column(name, cell):
