@@ -36,6 +36,7 @@ find_package(SQLite3 3.40 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
+find_path(SIMDE_INCLUDE_DIR simde/x86/sse2.h REQUIRED)
 find_path(MUSTACHE_INCLUDE_DIR kainjow/mustache.hpp REQUIRED)
 # Debian's CMake files for prometheus-cpp ask for a web server, and yaml-cpp's target name varies.
 find_package(PkgConfig REQUIRED)

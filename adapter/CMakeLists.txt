@@ -68,7 +68,7 @@ adapter_library(passthrough USES query sources_common google_monitoring)
 adapter_library(router USES hpa passthrough)
 adapter_library(on_call USES router kube_registration)
 adapter_library(history USES config telemetry PRIVATE SQLite::SQLite3 ZLIB::ZLIB)
-adapter_library(report USES history query PRIVATE ZLIB::ZLIB)
+adapter_library(report USES history query PUBLIC absl::flat_hash_map PRIVATE ZLIB::ZLIB)
 adapter_library(check USES config kube_registration kube_watch PRIVATE PkgConfig::yaml)
 adapter_library(api/ops USES http_server query PRIVATE ZLIB::ZLIB)
 adapter_library(api/common USES router kube_access)
@@ -87,7 +87,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page.html)
 file(CONFIGURE OUTPUT generated/report/page_template.h @ONLY
      CONTENT "inline constexpr const char* kPageTemplate = R\"html(@page@)html\";\n")
 target_include_directories(report SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated
-                           ${MUSTACHE_INCLUDE_DIR})
+                           ${MUSTACHE_INCLUDE_DIR} ${SIMDE_INCLUDE_DIR})
 
 add_executable(usage-adapter main.cc)
 target_link_libraries(usage-adapter PRIVATE cli)

@@ -3,11 +3,12 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <cstring>
+#include <array>
 #include <filesystem>
 #include <map>
 #include <memory>
 #include <set>
+#include <thread>
 #include <unordered_set>
 
 #include "base/text.h"
@@ -17,7 +18,7 @@ namespace usage_adapter {
 namespace {
 
 // A line longer than this is a bad one.
-constexpr size_t kBufferBytes = size_t{1} << 20;
+constexpr size_t kLongestLine = size_t{1} << 20;
 
 // Records are written in the order of their ends, give or take a host that reports late.
 constexpr double kLatestReportSeconds = 3600;
@@ -30,51 +31,77 @@ bool IsBeingZipped(const std::filesystem::path& path) {
          last_write_time(plain, ignored) <= last_write_time(path, ignored);
 }
 
-// Goes on while `on_line` returns true. A line that is too long is given as "?".
-template <typename OnLine>
-absl::Status ForEachLine(const std::string& path, OnLine on_line) {
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rbe"), gzclose);
-  if (!file) return Unavailable("cannot read {}: {}", path, SystemErrorText(errno));
-  std::string buffer(kBufferBytes, '\0');
-  size_t held = 0;
-  bool overlong = false;
-  while (true) {
+// Whole lines of a file, and then what each of them says.
+struct Batch {
+  void Parse(AccountingParser& parser) {
+    parsed.clear();
+    for (std::string_view rest = lines; !rest.empty();) {
+      const size_t end = std::min(rest.find('\n'), rest.size() - 1) + 1;
+      const std::string_view line = Trim(WithoutByteOrderMark(rest.substr(0, end)));
+      rest.remove_prefix(end);
+      parsed.push_back(line.empty() || line.front() == '#' ? AccountingParser::Parsed()
+                                                           : parser.Parse(line));
+    }
+  }
+
+  std::string buffer = std::string(kLongestLine, '\0');
+  // These are parts of the buffer. The second is the start of the next batch's first line.
+  std::string_view lines{};
+  std::string_view unended{};
+  std::vector<AccountingParser::Parsed> parsed{};
+};
+
+// At the end of the file, `batch` gets no lines.
+absl::Status ReadBatch(gzFile file, const std::string& path, const Batch& previous, Batch& batch) {
+  size_t held = previous.unended.copy(batch.buffer.data(), kLongestLine);
+  for (bool is_overlong = false;; is_overlong = true, held = 0) {
     const int got =
-        gzread(file.get(), buffer.data() + held, static_cast<unsigned>(buffer.size() - held));
+        gzread(file, batch.buffer.data() + held, static_cast<unsigned>(kLongestLine - held));
     int error = Z_OK;
-    if (const char* message = gzerror(file.get(), &error); error != Z_OK) {
-      if (error == Z_BUF_ERROR && IsBeingZipped(path)) return absl::OkStatus();
-      return Unavailable("cannot read {}", message);
+    if (const char* message = gzerror(file, &error); error != Z_OK) {
+      batch.lines = {};
+      return error == Z_BUF_ERROR && IsBeingZipped(path) ? absl::OkStatus()
+                                                         : Unavailable("cannot read {}", message);
     }
-    std::string_view rest(buffer.data(), held + static_cast<size_t>(got));
-    for (size_t end = 0; (end = rest.find('\n')) != std::string_view::npos;
-         rest.remove_prefix(end + 1)) {
-      if (!on_line(std::exchange(overlong, false) ? "?" : rest.substr(0, end)))
-        return absl::OkStatus();
-    }
-    if (got == 0) {
-      on_line(overlong ? "?" : rest);
-      return absl::OkStatus();
-    }
-    overlong = overlong || rest.size() == buffer.size();
-    held = overlong ? 0 : rest.size();
-    std::memmove(buffer.data(), rest.data(), held);
+    const std::string_view text(batch.buffer.data(), held + static_cast<size_t>(got));
+    const size_t end = text.size() < kLongestLine ? text.size() : text.rfind('\n') + 1;
+    if (end == 0 && !text.empty()) continue;
+    // What is left of a line that was too long must read as a bad one.
+    if (is_overlong) std::fill_n(batch.buffer.begin(), std::min(text.find('\n'), text.size()), '?');
+    batch.lines = text.substr(0, end);
+    batch.unended = text.substr(end);
+    return absl::OkStatus();
   }
 }
 
-// Empty for a comment.
-std::string_view RecordIn(std::string_view line) {
-  line = Trim(WithoutByteOrderMark(line));
-  return line.starts_with('#') ? "" : line;
+// Goes on while `on_line` returns true. One thread parses each batch, while this one takes the
+// batch before it and reads the next.
+template <typename OnLine>
+absl::Status ForEachLine(const std::string& path, AccountingParser& parser, OnLine on_line) {
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rbe"), gzclose);
+  if (!file) return Unavailable("cannot read {}: {}", path, SystemErrorText(errno));
+  std::array<Batch, 2> batches;
+  Batch* ready = &batches.front();
+  Batch* next = &batches.back();
+  RETURN_IF_ERROR(ReadBatch(file.get(), path, *ready, *next));
+  while (!next->lines.empty()) {
+    const std::jthread parsing([&parser, next] { next->Parse(parser); });
+    if (!std::ranges::all_of(ready->parsed, on_line)) return absl::OkStatus();
+    RETURN_IF_ERROR(ReadBatch(file.get(), path, *next, *ready));
+    std::swap(ready, next);
+  }
+  static_cast<void>(std::ranges::all_of(ready->parsed, on_line));
+  return absl::OkStatus();
 }
 
 // The end of the file's first job. It is 0 for a pipe, which can be read only once.
-double BeginningOf(const std::string& path, AccountingParser& parser) {
+double BeginningOf(const std::string& path) {
   double beginning = 0;
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return beginning;
-  ForEachLine(path, [&](std::string_view line) {
-    if (const JobUsage* job = parser.Parse(RecordIn(line)).job) beginning = job->end;
+  AccountingParser parser(CpuCharge::kAsRecorded);
+  ForEachLine(path, parser, [&](const AccountingParser::Parsed& line) {
+    if (line.job) beginning = line.job->end;
     return beginning == 0;
   }).IgnoreError();
   return beginning;
@@ -113,8 +140,7 @@ absl::StatusOr<AccountingCounts> ReadAccounting(
     if (IsOtherArchive(path)) {
       return Unavailable("cannot read {}: unpack it, or compress it with gzip", path);
     }
-    if (named.insert(IdentityOfFile(path)).second)
-      by_beginning.emplace(BeginningOf(path, parser), path);
+    if (named.insert(IdentityOfFile(path)).second) by_beginning.emplace(BeginningOf(path), path);
   }
 
   AccountingCounts counts;
@@ -127,14 +153,12 @@ absl::StatusOr<AccountingCounts> ReadAccounting(
     // Equal records within one file are two jobs, as they are to qacct.
     std::vector<size_t> kept;
     int64_t number = 0;
-    const auto on_line = [&](std::string_view line) {
+    const auto on_line = [&](const AccountingParser::Parsed& line) {
       ++number;
-      line = RecordIn(line);
-      if (line.empty()) return true;
-      const auto [job, is_bad, identity] = parser.Parse(line);
+      const auto& [job, is_bad, identity] = line;
       if (is_bad && counts.skipped_lines++ == 0)
         counts.first_skipped = fmt::format("{}:{}", file->second, number);
-      if (job == nullptr) return true;
+      if (!job) return true;
       const std::hash<std::string_view> hash;
       if (job->end <= seen_until && seen.contains(hash(identity))) {
         ++counts.repeated;
@@ -150,7 +174,7 @@ absl::StatusOr<AccountingCounts> ReadAccounting(
       on_job(*job);
       return true;
     };
-    RETURN_IF_ERROR(ForEachLine(file->second, on_line));
+    RETURN_IF_ERROR(ForEachLine(file->second, parser, on_line));
     seen.insert(kept.begin(), kept.end());
   }
   if (counts.jobs > 0) return counts;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -34,8 +35,8 @@ std::vector<std::string> RotatedBeside(const std::vector<std::string>& paths);
 class AccountingParser {
  public:
   struct Parsed {
-    // Null if the line has no whole record. It is valid until the next call, and while the line is.
-    const JobUsage* job = nullptr;
+    // Absent if the line has no whole record. Its text lasts while the line and the parser do.
+    std::optional<JobUsage> job{};
     // Whether the line has anything else. After a crash, qmaster goes on where a record was cut.
     bool is_bad = false;
     // The part of the line that tells this record from others, and that even a cut one has.
@@ -50,20 +51,23 @@ class AccountingParser {
   // A job's number, and its array task's.
   using JobId = std::pair<double, double>;
 
-  // Each sets `job_`, with its slots in place of its wallclock.
-  Parsed ParseColons(std::string_view line);
-  bool ParseJson(std::string_view line);
+  // What differs between the flavours. The job has its slots in place of its wallclock.
+  struct Record {
+    Parsed parsed{};
+    JobId id{};
+    bool is_parallel_task = false;
+  };
 
+  Record ReadColons(std::string_view line) const;
+  Record ReadJson(std::string_view line);
   // How many slots the scheduler reserves for a record.
-  double ReservedSlots(JobId id, double slots, bool is_task);
+  double ReservedSlots(const Record& record, double slots);
 
   const CpuCharge cpu_;
   // Those whose tasks have had records of their own, and whose master's is yet to come.
   std::set<JobId> split_jobs_;
-  double reserved_slots_ = 0;
-  JobUsage job_;
-  std::string user_;
-  std::string project_;
+  // The users and projects of JSON records, whose own text may have escapes.
+  std::set<std::string> names_;
 };
 
 }  // namespace usage_adapter

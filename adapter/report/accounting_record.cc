@@ -1,3 +1,5 @@
+#include <simde/x86/sse2.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -50,33 +52,30 @@ double Amount(std::string_view text) {
                            : ParseNumber(text).value_or(-1);
 }
 
-// Looking through a record is most of a report's time, so it is done a word at a time.
-using Word = uint64_t;
-constexpr Word kEachByte = ~Word{0} / 0xFF;
+// Looking through a record is most of a report's time, so it is done a block at a time.
+using Block = simde__m128i;
 
 // Zeros stand for what lies past the end.
-Word WordAt(std::string_view text, size_t at) {
-  static_assert(std::endian::native == std::endian::little);
-  Word word = 0;
-  if (at + sizeof word <= text.size()) {
-    std::memcpy(&word, &text[at], sizeof word);
+Block BlockAt(std::string_view text, size_t at) {
+  Block block{};
+  if (at + sizeof block <= text.size()) {
+    std::memcpy(&block, &text[at], sizeof block);
   } else if (at < text.size()) {
-    std::memcpy(&word, &text[at], text.size() - at);
+    std::memcpy(&block, &text[at], text.size() - at);
   }
-  return word;
+  return block;
 }
+
+// A bit for each byte of the result of a comparison.
+uint64_t BitsOf(Block compared) { return static_cast<uint16_t>(simde_mm_movemask_epi8(compared)); }
 
 // A bit for each of the 64 bytes from `at`, which is set for a colon.
 uint64_t ColonsAt(std::string_view text, size_t at) {
-  constexpr Word kLowBits = 0x7F * kEachByte;
-  constexpr Word kGatherTopBits = 0x0002040810204081;
-  uint64_t colons = 0;
-  for (size_t offset = 0; offset < 64; offset += sizeof(Word)) {
-    const Word differences = WordAt(text, at + offset) ^ (':' * kEachByte);
-    const Word top_bit_if_equal = ~(((differences & kLowBits) + kLowBits) | differences | kLowBits);
-    colons |= (top_bit_if_equal * kGatherTopBits >> 56) << offset;
-  }
-  return colons;
+  const auto part = [&](size_t offset) {
+    return BitsOf(simde_mm_cmpeq_epi8(BlockAt(text, at + offset), simde_mm_set1_epi8(':')))
+           << offset;
+  };
+  return part(0) | part(16) | part(32) | part(48);
 }
 
 // The fields at the start of some text, up to the category.
@@ -106,13 +105,15 @@ class Fields {
   std::string_view From(size_t index) const { return text_.substr(starts_[index]); }
 
  private:
-  // Digits and the marks between them all come before 0x40.
+  // Digits and the marks between them come no later than the colon in ASCII.
   bool HaveLetters(size_t from, size_t to) const {
-    Word any = 0;
+    const auto letters = [&](size_t at) {
+      return BitsOf(simde_mm_cmpgt_epi8(BlockAt(text_, at), simde_mm_set1_epi8(':')));
+    };
+    uint64_t any = 0;
     size_t at = starts_[from];
-    for (; at + sizeof(Word) <= starts_[to]; at += sizeof(Word)) any |= WordAt(text_, at);
-    any |= WordAt(text_, at) & ~(~Word{0} << 8 * (starts_[to] - at));
-    return (any & 0xC0 * kEachByte) != 0;
+    for (; at + sizeof(Block) < starts_[to]; at += sizeof(Block)) any |= letters(at);
+    return (any | (letters(at) & ~(~uint64_t{0} << (starts_[to] - at)))) != 0;
   }
 
   std::string_view text_;
@@ -157,29 +158,30 @@ JsonFields RecordFields() {
 
 AccountingParser::Parsed AccountingParser::Parse(std::string_view line) {
   constexpr Parsed kBad{.is_bad = true};
-  const Parsed parsed = !line.starts_with('{') ? ParseColons(line)
-                        : ParseJson(line)      ? Parsed{&job_, false, line}
-                                               : kBad;
-  if (parsed.job == nullptr) return kBad;
-  const bool has_slots = job_.amounts[kWallclock] >= 0;
-  if (job_.user.empty() || job_.start < 0 || job_.end < 0 || !has_slots) return kBad;
-  job_.start = EpochSeconds(job_.start);
-  job_.end = EpochSeconds(job_.end);
+  Record record = line.starts_with('{') ? ReadJson(line) : ReadColons(line);
+  if (!record.parsed.job) return kBad;
+  JobUsage& job = *record.parsed.job;
+  const double slots = job.amounts[kWallclock];
+  if (job.user.empty() || job.start < 0 || job.end < 0 || slots < 0) return kBad;
+  job.start = EpochSeconds(job.start);
+  job.end = EpochSeconds(job.end);
   // It never started, or a clock was set back under it.
-  if (job_.start == 0 || job_.start > job_.end) {
-    job_.start = job_.end = std::max(job_.start, job_.end);
-  }
-  job_.amounts[kWallclock] *= job_.end - job_.start;
-  if (cpu_ == CpuCharge::kReserved) job_.amounts[0] = reserved_slots_ * (job_.end - job_.start);
+  if (job.start == 0 || job.start > job.end) job.start = job.end = std::max(job.start, job.end);
+  job.amounts[kWallclock] = record.is_parallel_task ? 0 : slots * (job.end - job.start);
+  if (cpu_ == CpuCharge::kReserved)
+    job.amounts[0] = ReservedSlots(record, slots) * (job.end - job.start);
   // Usage with no time cannot be decayed.
-  const double most = job_.end == 0 ? 0 : 1e18;
-  return std::ranges::all_of(job_.amounts,
-                             [&](double amount) { return amount >= 0 && amount <= most; })
-             ? parsed
-             : kBad;
+  const double most = job.end == 0 ? 0 : 1e18;
+  const auto is_possible = [&](double amount) { return amount >= 0 && amount <= most; };
+  return std::ranges::all_of(job.amounts, is_possible) ? record.parsed : kBad;
 }
 
-AccountingParser::Parsed AccountingParser::ParseColons(std::string_view line) {
+double AccountingParser::ReservedSlots(const Record& record, double slots) {
+  if (record.is_parallel_task) split_jobs_.insert(record.id);
+  return record.is_parallel_task || split_jobs_.erase(record.id) > 0 ? 1 : slots;
+}
+
+AccountingParser::Record AccountingParser::ReadColons(std::string_view line) const {
   Fields field(line);
   const bool is_whole = field.AreWhole();
   if (!is_whole) {
@@ -189,53 +191,42 @@ AccountingParser::Parsed AccountingParser::ParseColons(std::string_view line) {
     field = Fields(*next);
   }
   const double slots = Amount(field[kSlots]);
-  const bool is_task = slots > 1 && IsParallelTask(field.From(kCategory));
-  if (cpu_ == CpuCharge::kReserved)
-    reserved_slots_ =
-        ReservedSlots({Amount(field[kJobNumber]), Amount(field[kArrayTask])}, slots, is_task);
   const double cpu = cpu_ == CpuCharge::kUsed
                          ? Amount(field[kUserTime]) + Amount(field[kSystemTime])
                          : Amount(field[kCpu]);
-  job_ = {field[kOwner],
-          field[kProject],
-          Amount(field[kStart]),
-          Amount(field[kEnd]),
-          {cpu, Amount(field[kMem]), Amount(field[kIo]), is_task ? 0 : slots}};
+  const JobUsage job{field[kOwner],
+                     field[kProject],
+                     Amount(field[kStart]),
+                     Amount(field[kEnd]),
+                     {cpu, Amount(field[kMem]), Amount(field[kIo]), slots}};
+  const std::string_view rest = field.From(kCategory);
   // A user writes the category, so what seems to be a record in or after it is charged to nobody.
-  return {&job_,
-          !is_whole || FindRecord(field.From(kCategory)),
-          {field.From(1).begin(), field.From(kCategory).begin()}};
+  return {{job, !is_whole || FindRecord(rest), {field.From(1).begin(), rest.begin()}},
+          cpu_ == CpuCharge::kReserved ? JobId(Amount(field[kJobNumber]), Amount(field[kArrayTask]))
+                                       : JobId(),
+          slots > 1 && IsParallelTask(rest)};
 }
 
-double AccountingParser::ReservedSlots(JobId id, double slots, bool is_task) {
-  if (is_task) split_jobs_.insert(id);
-  return is_task || split_jobs_.erase(id) > 0 ? 1 : slots;
-}
-
-bool AccountingParser::ParseJson(std::string_view line) {
+AccountingParser::Record AccountingParser::ReadJson(std::string_view line) {
   static const JsonFields fields = RecordFields();
-  const absl::StatusOr<JsonDocument> record = JsonDocument::Parse(line, fields);
-  if (!record.ok()) return false;
-  const Json job = record->root();
-  user_ = job["owner"].String();
-  project_ = job["project"].Exists() ? job["project"].String() : "NONE";
-  const Json usage =
-      job["usage"]["eusage"].Exists() ? job["usage"]["eusage"] : job["usage"]["usage"];
+  const absl::StatusOr<JsonDocument> document = JsonDocument::Parse(line, fields);
+  if (!document.ok()) return {};
+  const Json record = document->root();
+  const Json usage = record["usage"][record["usage"]["eusage"].Exists() ? "eusage" : "usage"];
+  const Json used = record["usage"]["rusage"];
   const auto amount = [](Json value) { return value.Exists() ? value.Number().value_or(-1) : 0; };
-  const std::string task = job["pe_taskid"].String();
-  const bool is_task = !task.empty() && task != "NONE";
-  if (cpu_ == CpuCharge::kReserved)
-    reserved_slots_ = ReservedSlots({amount(job["job_number"]), amount(job["task_number"])},
-                                    amount(job["slots"]), is_task);
-  const Json used = job["usage"]["rusage"];
   const double cpu = cpu_ == CpuCharge::kUsed ? amount(used["ru_utime"]) + amount(used["ru_stime"])
                                               : amount(usage["cpu"]);
-  job_ = {user_,
-          project_,
-          amount(job["start_time"]),
-          job["end_time"].Number().value_or(-1),
-          {cpu, amount(usage["mem"]), amount(usage["io"]), is_task ? 0 : amount(job["slots"])}};
-  return true;
+  const JobUsage job{
+      *names_.insert(record["owner"].String()).first,
+      *names_.insert(record["project"].Exists() ? record["project"].String() : "NONE").first,
+      amount(record["start_time"]),
+      record["end_time"].Number().value_or(-1),
+      {cpu, amount(usage["mem"]), amount(usage["io"]), amount(record["slots"])}};
+  const std::string task = record["pe_taskid"].String();
+  return {{job, false, line},
+          {amount(record["job_number"]), amount(record["task_number"])},
+          !task.empty() && task != "NONE"};
 }
 
 }  // namespace usage_adapter

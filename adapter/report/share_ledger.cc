@@ -34,8 +34,8 @@ ShareLedger::ShareLedger(const ShareSettings& settings, const std::vector<Millis
 void ShareLedger::Add(const JobUsage& job) {
   const double at = edges_.back();
   if (job.start > at) return;
-  key_.assign(job.user).append(1, '\n').append(job.project);
-  Account& account = accounts_[key_];
+  Account& account = accounts_[absl::string_view(job.user.data(), job.user.size())]
+                              [absl::string_view(job.project.data(), job.project.size())];
   account.windows.resize(edges_.size());
 
   const double length = job.end - job.start;
@@ -69,9 +69,8 @@ void ShareLedger::Book(const JobUsage& job, double part, double from, double to,
 
 ShareLedger::Accounts ShareLedger::TakeAccounts() {
   Accounts accounts;
-  for (auto& [key, account] : std::exchange(accounts_, {})) {
-    const size_t newline = key.rfind('\n');
-    accounts[{key.substr(0, newline), key.substr(newline + 1)}] = std::move(account);
+  for (auto& [user, projects] : std::exchange(accounts_, {})) {
+    for (auto& [project, account] : projects) accounts[{user, project}] = std::move(account);
   }
   return accounts;
 }

@@ -2,8 +2,9 @@
 
 #include <map>
 #include <string>
-#include <unordered_map>
 #include <vector>
+
+#include <absl/container/flat_hash_map.h>
 
 #include "model/share_usage.h"
 #include "model/timeline.h"
@@ -57,9 +58,8 @@ class ShareLedger {
   std::vector<Component> components_;
   // In seconds.
   std::vector<double> edges_;
-  // By user, a newline and project.
-  std::unordered_map<std::string, Account> accounts_;
-  std::string key_;
+  // By user, and then by project.
+  absl::flat_hash_map<std::string, absl::flat_hash_map<std::string, Account>> accounts_;
 };
 
 }  // namespace usage_adapter

@@ -16,7 +16,7 @@ packages_in() {
         libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc libabsl-dev \
         libfmt-dev nlohmann-json3-dev libyaml-cpp-dev libcli11-dev libspdlog-dev \
         prometheus-cpp-dev libcpp-jwt-dev libsqlite3-dev libpugixml-dev \
-        libkainjow-mustache-dev libcsv-dev tzdata libgtest-dev libgmock-dev
+        libkainjow-mustache-dev libcsv-dev libsimde-dev tzdata libgtest-dev libgmock-dev
       ;;
     rig)
       echo curl python3-pytest python3-grpcio python3-protobuf python3-yaml python3-cryptography \

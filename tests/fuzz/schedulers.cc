@@ -123,7 +123,7 @@ void FuzzGridEngine(std::string_view input) {
   ShareLedger ledger(DecodeShareSettings(input, {}).value_or(usual), {now - 400 * kDayMs, now});
   AccountingParser parser(conf.cpu);
   for (const std::string& line : Split(input, '\n')) {
-    if (const JobUsage* job = parser.Parse(line).job) ledger.Add(*job);
+    if (const std::optional<JobUsage> job = parser.Parse(line).job) ledger.Add(*job);
   }
   for (const auto& [who, account] : ledger.TakeAccounts()) {
     const double usage = account.Total().decayed;

@@ -88,8 +88,8 @@ std::string PreemptionLedger::Checkpoint(nlohmann::json more) const {
 PreemptionLedger PreemptionLedger::FromCheckpoint(Json checkpoint) {
   PreemptionLedger ledger;
   for (const auto& [id, job] : checkpoint["apps"].Members()) {
-    ledger.jobs_[id] = {ReadAmounts(job["highest"]), job["finished"].IsTrue(),
-                        job["activeSince"].Integer(),
+    ledger.jobs_[id] = {ReadAmounts(job["highest"]), job["activeSince"].Integer(),
+                        job["finished"].IsTrue(),
                         absl::FromUnixSeconds(job["lastListed"].Integer().value_or(0))};
   }
   ledger.totals_ = ReadTotals(checkpoint["totals"]);

@@ -37,8 +37,8 @@ class PreemptionLedger {
 
     Preempted highest{};
     // These two are for a scheduler whose counts start again when it does.
-    bool finished = false;
     std::optional<int64_t> active_since{};
+    bool finished = false;
     absl::Time last_listed{};
   };
   // By whatever name the scheduler gives an account.

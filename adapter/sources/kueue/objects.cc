@@ -204,7 +204,11 @@ void KueueObjects::SetWorkload(const ObjectKey& key, Json object) {
   KueueWorkload now{.local_queue = object["spec"]["queueName"].String(),
                     .preemptions = static_cast<float>(PreemptionsOf(object)),
                     .waits = object.Exists() && Waits(object)};
-  if (now.waits) now.demand = DemandOf(object);
+  if (now.waits) {
+    const std::optional<WorkloadDemand> demand = DemandOf(object);
+    now.demand = demand.value_or(WorkloadDemand());
+    now.is_odd = !demand;
+  }
   if (now.preemptions > 0) {
     const std::string uid = object["metadata"]["uid"].String();
     // A file that was written by hand may have none.

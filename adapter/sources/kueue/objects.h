@@ -4,7 +4,6 @@
 #include <deque>
 #include <limits>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -61,10 +60,11 @@ struct KueueWorkload {
   SharedString local_queue{};
   // It has one only if it has been preempted.
   SharedString uid{};
-  // It has none if a quantity of its own is unreadable or absurd.
-  std::optional<WorkloadDemand> demand{};
+  WorkloadDemand demand{};
   float preemptions = 0;
   bool waits = false;
+  // A quantity of its own is unreadable or absurd, so it has no demand.
+  bool is_odd = false;
 };
 
 // A Workload, as it was when a new count of its preemptions was seen.

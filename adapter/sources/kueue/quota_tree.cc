@@ -91,9 +91,9 @@ void QuotaTree::AddDemand(const KueueObjects& objects) {
       const auto queue =
           local == nullptr || local->stopped ? queues_.end() : queues_.find(local->cluster_queue);
       if (queue == queues_.end()) continue;
-      if (!workload.demand) with_odd.push_back(queue->first);
-      std::ranges::transform(queue->second.pending, workload.demand.value_or(WorkloadDemand()),
-                             queue->second.pending.begin(), std::plus());
+      if (workload.is_odd) with_odd.push_back(queue->first);
+      std::ranges::transform(queue->second.pending, workload.demand, queue->second.pending.begin(),
+                             std::plus());
     }
   }
   // A Workload's name is its own namespace's business.
