@@ -21,6 +21,7 @@ eleven minutes or more, and everything listens on loopback. Exits with 1 if a ta
   shares              `report shares` of a million jobs, against qacct. Skipped without root.
   hpa-states          The CPU that keeps the states of 2,000 HPAs current
   check               `check` of 2,000 HPAs on a real API server, against kubectl
+  simulate            A month of 20 replicas, against real time and against 3 days; a sweep's cores
   history-memory[/PART]
                       Peak memory at ten times the past pods or rows. PART is serve, queues,
                       preemptions, gpus, gpu-jobs, hpas, shares, csv (import and export), or

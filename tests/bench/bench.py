@@ -10,6 +10,7 @@ from lab.usage import allow_many_files
 from rows import answers, history_memory, history_speed, inference, latency, memory, on_call, polls
 from rows.kueue import kueue
 from rows.shares import shares
+from rows.simulate import simulate
 
 WATCHED_SOURCES = ["cloud-monitoring", "dcgm"]
 ROWS = {
@@ -25,6 +26,7 @@ ROWS = {
     "shares": shares,
     "hpa-states": on_call.hpa_states,
     "check": on_call.check,
+    "simulate": simulate,
     **{f"history-memory/{part}": row for part, row in history_memory.PARTS.items()},
     **{f"history-speed/{part}": row for part, row in history_speed.PARTS.items()},
 }
