@@ -70,6 +70,7 @@ adapter_library(on_call USES router kube_registration)
 adapter_library(history USES config telemetry PRIVATE SQLite::SQLite3 ZLIB::ZLIB)
 adapter_library(report USES history query PUBLIC absl::flat_hash_map PRIVATE ZLIB::ZLIB)
 adapter_library(check USES config kube_registration kube_watch PRIVATE PkgConfig::yaml)
+adapter_library(replay USES check report simulate)
 adapter_library(api/ops USES http_server query PRIVATE ZLIB::ZLIB)
 adapter_library(api/common USES router kube_access)
 adapter_library(api/external_metrics USES api_common)
@@ -78,7 +79,7 @@ adapter_library(api/keda USES http_server router PUBLIC keda_proto)
 adapter_library(app USES api_custom_metrics api_external_metrics api_keda api_ops history
                 on_call sources_poller sources_cloud_monitoring sources_dcgm
                 sources_gridengine sources_inference sources_kueue sources_prometheus sources_yarn)
-adapter_library(cli USES app check report PUBLIC CLI11::CLI11)
+adapter_library(cli USES app replay PUBLIC CLI11::CLI11)
 target_compile_definitions(app PRIVATE USAGE_ADAPTER_VERSION="${PROJECT_VERSION}")
 
 # The report's page is compiled in, so that the program is one file.

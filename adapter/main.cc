@@ -17,7 +17,8 @@ ExitCode Run(int argc, char** argv) {
   app.set_version_flag("--version", "usage-adapter " + std::string(Version()));
   app.require_subcommand(0, 1);
   Action action;
-  for (const auto add : {AddServe, AddGet, AddExplain, AddCheck, AddReport, AddHistory})
+  for (const auto add :
+       {AddServe, AddGet, AddExplain, AddCheck, AddSimulate, AddReport, AddHistory})
     add(app, action);
   try {
     app.parse(argc, argv);

@@ -31,8 +31,8 @@ set_source_files_properties(support/tsan_suppressions.cc PROPERTIES SKIP_UNITY_B
 if(NOT USAGE_ADAPTER_TSAN)
   unit_tests(pure_tests
              FOLDERS model snapshots query hpa simulate config sources/common sources/dcgm
-                     sources/prometheus sources/gridengine sources/kueue report check
-             LIBRARIES check report simulate sources_dcgm sources_prometheus sources_gridengine
+                     sources/prometheus sources/gridengine sources/kueue report check replay
+             LIBRARIES replay sources_dcgm sources_prometheus sources_gridengine
                        sources_kueue)
   add_subdirectory(fuzz)
   unit_tests(grpc_tests FOLDERS google sources/cloud_monitoring passthrough router on_call api app fuzz

@@ -10,9 +10,6 @@
 namespace usage_adapter {
 namespace {
 
-// Which node labels may be selected is in the config, so without one any might be.
-AnswerOptions WithoutConfig() { return {{.node_labels = {""}}}; }
-
 // Checks a cluster's HPAs with a few calls, however many there are.
 class HpasCheck {
  public:
@@ -22,9 +19,8 @@ class HpasCheck {
         cluster_(cluster),
         options_(options),
         diagnosis_(diagnosis),
-        context_{.options = options.query.value_or(WithoutConfig()),
-                 .install = install,
-                 .configured = options.query.has_value()} {
+        context_(HpaContext::With(options.query)) {
+    context_.install = install;
     if (!context_.configured)
       context_.is_served = std::bind_front(&HpasCheck::RunningAdapterHas, this);
   }
@@ -154,10 +150,8 @@ absl::Status DiagnoseFile(const std::string& text, const std::string& path,
   ASSIGN_OR_RETURN(const ManifestFile file, ReadManifests(text, path));
   diagnosis.objects_read += file.objects;
   const size_t before = diagnosis.findings.size();
-  const HpaContext context{.options = options.value_or(WithoutConfig()),
-                           .file = path,
-                           .model_servers = file.model_servers,
-                           .configured = options.has_value()};
+  HpaContext context = HpaContext::With(options, path);
+  context.model_servers = file.model_servers;
   if (file.hpas.empty() && file.scaled.empty()) {
     diagnosis.notes.push_back(path +
                               " holds no HorizontalPodAutoscaler, ScaledObject or ScaledJob.");

@@ -35,6 +35,14 @@ struct Install {
 };
 
 struct HpaContext {
+  // `options` are those of the adapter's config, if that is known.
+  static HpaContext With(const std::optional<AnswerOptions>& options, std::string file = "") {
+    // Which node labels may be selected is in the config, so without one any might be.
+    return {.options = options.value_or(AnswerOptions{{.node_labels = {""}}}),
+            .file = std::move(file),
+            .configured = options.has_value()};
+  }
+
   AnswerOptions options{};
   // Nobody holds a group, for all that a file says.
   Install install{};

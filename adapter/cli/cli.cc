@@ -51,15 +51,24 @@ void AddUrl(CLI::App& command, ConfigChoice& choice) {
       ->excludes("--config");
 }
 
-void AddPeriod(CLI::App& command, PeriodOptions& period, const std::string& last) {
+void AddPeriod(CLI::App& command, PeriodOptions& period, const std::string& of_last) {
   AddDuration(
       command, "--last", [&period](absl::Duration length) { period.last = length; },
-      absl::Seconds(1), "[" + last + "]");
+      absl::Seconds(1), of_last);
   command.add_option("--from", period.from, "Such as 2026-11-01, or 2026-11-01T08:00:00Z")
       ->type_name("TIME")
       ->excludes("--last");
   command.add_option("--to", period.to, "[now]")->type_name("TIME");
   AddTimeZone(command, period.timezone);
+}
+
+void AddDateOrder(CLI::App& command, DateOrder& order) {
+  const auto set = [&order](const std::string& text) {
+    order = text == "dmy" ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
+  };
+  command.add_option_function<std::string>("--date-order", set, "How to read 03/04/2026")
+      ->type_name("ORDER")
+      ->check(CLI::IsMember({"dmy", "mdy"}));
 }
 
 CLI::Option* AddCluster(CLI::App& command, ClusterChoice& choice, std::string_view otherwise) {
@@ -102,6 +111,25 @@ CLI::Option* AddDuration(CLI::App& command, const std::string& name,
     set(*duration);
   };
   return command.add_option_function<std::string>(name, parse, description)->type_name("DURATION");
+}
+
+void AddExamples(CLI::App& command, const std::vector<std::string>& examples) {
+  command.footer("Examples:\n  usage-adapter " + Join(examples, "\n  usage-adapter "));
+}
+
+ReportRequest RequestFor(const std::string& output) {
+  const std::map<std::string, ReportFormat> formats = {{"table", ReportFormat::kTable},
+                                                       {"csv", ReportFormat::kCsv},
+                                                       {"json", ReportFormat::kJson},
+                                                       {"html", ReportFormat::kHtml}};
+  return {.format = formats.at(output),
+          .on_note = [](const std::string& note) { fmt::print(stderr, "{}", Wrap(note)); }};
+}
+
+ExitCode Deliver(const absl::Status& outcome) {
+  if (outcome.ok()) return ExitCode::kFine;
+  return Fail(absl::IsInvalidArgument(outcome) ? ExitCode::kBadUsage : ExitCode::kNoAnswer,
+              outcome);
 }
 
 ExitCode Print(std::string_view result) {

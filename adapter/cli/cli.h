@@ -13,7 +13,7 @@
 
 #include "app/config.h"
 #include "kube/client/cluster_access.h"
-#include "report/period.h"
+#include "report/reports.h"
 
 namespace usage_adapter {
 
@@ -29,6 +29,7 @@ void AddGet(CLI::App& app, Action& action);
 void AddCheck(CLI::App& app, Action& action);
 void AddExplain(CLI::App& app, Action& action);
 void AddReport(CLI::App& app, Action& action);
+void AddSimulate(CLI::App& app, Action& action);
 void AddHistory(CLI::App& app, Action& action);
 // These are the commands of `history` that add samples.
 void AddHistoryImports(CLI::App& history, Action& action);
@@ -71,8 +72,9 @@ struct HistoryLocation {
 void AddConfig(CLI::App& command, ConfigChoice& choice);
 // It comes after AddConfig().
 void AddUrl(CLI::App& command, ConfigChoice& choice);
-// `last` is what a period is by default.
-void AddPeriod(CLI::App& command, PeriodOptions& period, const std::string& last);
+// `of_last` describes --last.
+void AddPeriod(CLI::App& command, PeriodOptions& period, const std::string& of_last);
+void AddDateOrder(CLI::App& command, DateOrder& order);
 // Returns --kubeconfig, whose default is `otherwise`.
 CLI::Option* AddCluster(CLI::App& command, ClusterChoice& choice,
                         std::string_view otherwise = "the one that kubectl uses");
@@ -82,6 +84,14 @@ void AddTimeZone(CLI::App& command, std::string& zone);
 CLI::Option* AddDuration(CLI::App& command, const std::string& name,
                          const std::function<void(absl::Duration)>& set, absl::Duration least,
                          const std::string& description);
+
+// Ends its --help with these command lines, each without the program's name.
+void AddExamples(CLI::App& command, const std::vector<std::string>& examples);
+
+// A report in one of the formats of --output. The notes of a CSV one go to standard error.
+ReportRequest RequestFor(const std::string& output);
+// Prints the error, if it is one. A BadRequest is bad usage.
+ExitCode Deliver(const absl::Status& outcome);
 
 // Writes to standard output. It is an error if that fails.
 ExitCode Print(std::string_view result);

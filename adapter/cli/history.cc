@@ -154,7 +154,7 @@ void AddHistory(CLI::App& app, Action& action) {
     return command;
   };
   CLI::App& out = add("export", "Write samples as CSV", "output", ExportHistory);
-  AddPeriod(out, flags.period, "all");
+  AddPeriod(out, flags.period, "[all]");
   out.get_option("--to")->description("[the last sample]");
   out.add_option("-l,--selector", flags.selector, "On any label column, or on metric")
       ->type_name("SELECTOR");

@@ -14,7 +14,7 @@ struct ImportFlags {
   std::string file{};
   std::string source{};
   std::string timezone{};
-  std::string date_order{};
+  DateOrder date_order = DateOrder::kUnknown;
   std::optional<Millis> max_gap{};
   bool replace = false;
 };
@@ -117,13 +117,12 @@ absl::Status ImportCsv(const ImportFlags& flags, Input& input, absl::TimeZone zo
   Progress progress;
   CsvImportOptions options{
       .zone = zone,
+      .date_order = flags.date_order,
       .max_gap = flags.max_gap,
       .source = flags.source,
       .on_progress = [&](std::string_view stage, size_t done, std::optional<size_t> total) {
         progress.Show(stage, done, total);
       }};
-  if (!flags.date_order.empty())
-    options.date_order = flags.date_order == "dmy" ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
   // Storing says what is wrong with a history that cannot be read.
   QueuesBySource held;
   if (const absl::StatusOr<HistoryReader> reader = HistoryReader::Open(history.path); reader.ok())
@@ -178,9 +177,7 @@ void AddHistoryImports(CLI::App& history, Action& action) {
                       "Overwrite what the history holds for those times");
   }
   AddTimeZone(in, flags.timezone);
-  in.add_option("--date-order", flags.date_order, "How to read 03/04/2026")
-      ->type_name("ORDER")
-      ->check(CLI::IsMember({"dmy", "mdy"}));
+  AddDateOrder(in, flags.date_order);
   AddDuration(
       in, "--max-gap",
       [&flags](absl::Duration gap) { flags.max_gap = absl::ToInt64Milliseconds(gap); },

@@ -1,5 +1,4 @@
 #include <iostream>
-#include <map>
 
 #include <absl/strings/numbers.h>
 
@@ -29,14 +28,8 @@ struct ReportFlags {
 };
 
 absl::StatusOr<ReportRequest> RequestOf(const ReportFlags& flags, absl::Time now) {
-  const std::map<std::string, ReportFormat> formats = {{"table", ReportFormat::kTable},
-                                                       {"csv", ReportFormat::kCsv},
-                                                       {"json", ReportFormat::kJson},
-                                                       {"html", ReportFormat::kHtml}};
-  ReportRequest request{
-      .top = flags.top, .format = formats.at(flags.output), .on_note = [](const std::string& note) {
-        fmt::print(stderr, "{}", Wrap(note));
-      }};
+  ReportRequest request = RequestFor(flags.output);
+  request.top = flags.top;
   ASSIGN_OR_RETURN(request.prices, WithContext("--price", GpuPrices::Parse(flags.prices)));
   ASSIGN_OR_RETURN(request.period, Period::From(flags.period, now));
   ASSIGN_OR_RETURN(request.selector, Selector::Parse(flags.selector));
@@ -129,12 +122,6 @@ absl::Status ReportShares(const ReportFlags& flags, const ReportRequest& request
   return WriteSharesReport(input, request, std::cout);
 }
 
-ExitCode Deliver(const absl::Status& outcome) {
-  if (outcome.ok()) return ExitCode::kFine;
-  return Fail(absl::IsInvalidArgument(outcome) ? ExitCode::kBadUsage : ExitCode::kNoAnswer,
-              outcome);
-}
-
 ExitCode FromAccounting(const ReportFlags& flags) {
   const SystemClock clock;
   const absl::StatusOr<ReportRequest> request = RequestOf(flags, clock.Wall());
@@ -164,7 +151,7 @@ CLI::App& AddOneReport(CLI::App& report, const std::string& name, const std::str
   } else {
     AddHistoryLocation(command, flags.history);
   }
-  AddPeriod(command, period, "30d");
+  AddPeriod(command, period, "[30d]");
   AddDuration(
       command, "--step", [&period](absl::Duration step) { period.step = step; }, absl::Seconds(1),
       "Give a figure for each step, such as 1h or 1d");

@@ -15,6 +15,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "history/csv_rows.h"
 #include "history/reader.h"
 #include "history/spool.h"
 #include "history/writer.h"
@@ -31,58 +32,6 @@ inline constexpr auto kLabelColumns = std::to_array<std::string_view>(
 // What an export needs besides, to come back as it was.
 inline constexpr auto kSpanColumns =
     std::to_array<std::string_view>({"seconds", "peak", "seconds_over_100", "estimated"});
-
-// The header of a file of samples.
-class CsvColumns {
- public:
-  static constexpr size_t kAbsent = std::string::npos;
-
-  // Nothing if `line` is not the header, which has time, metric and value.
-  static absl::StatusOr<std::optional<CsvColumns>> Read(std::string_view line);
-
-  char delimiter() const { return delimiter_; }
-  size_t PositionOf(std::string_view column) const;
-  // The position of each label's column, by its name.
-  const std::map<std::string, size_t>& labels() const { return labels_; }
-  // The columns that are not read.
-  const std::vector<std::string>& unknown() const { return unknown_; }
-  // A row may not have a cell that no column names, nor end before the last that one does.
-  absl::Status CheckWidth(const TextRow& row) const;
-
- private:
-  char delimiter_ = ',';
-  TextRow names_;
-  std::map<std::string, size_t> labels_;
-  std::vector<std::string> unknown_;
-};
-
-// Reads one file's numbers. The mark in "1,240" may be for thousands or for decimals, and only the
-// file's other numbers can say.
-class CsvNumbers {
- public:
-  struct Number {
-    // As if any doubtful mark were for decimals.
-    double value = 0;
-    // That mark, or 0.
-    char doubt = 0;
-  };
-
-  explicit CsvNumbers(char delimiter) : delimiter_(delimiter) {}
-
-  // Nothing for a cell that is empty, or says that it has no value.
-  absl::StatusOr<std::optional<Number>> Read(std::string_view cell, bool is_at_most_100);
-  // For when the whole file has been read.
-  absl::StatusOr<double> Settle(Number number) const;
-
- private:
-  void NoteDecimalMark(char mark) {
-    (mark == '.' ? has_decimal_point_ : has_decimal_comma_) = true;
-  }
-
-  char delimiter_;
-  bool has_decimal_point_ = false;
-  bool has_decimal_comma_ = false;
-};
 
 struct CsvImportOptions {
   absl::TimeZone zone{};

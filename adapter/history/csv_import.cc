@@ -3,7 +3,6 @@
 #include <set>
 #include <unordered_map>
 
-#include "base/csv.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "history/csv_files.h"
@@ -80,10 +79,6 @@ class CsvImport::RowReader {
   }
 
   absl::Status Add(const TextRow& cells, size_t line) {
-    if (std::ranges::all_of(cells, &std::string::empty)) return absl::OkStatus();
-    RETURN_IF_ERROR(columns_.CheckWidth(cells));
-    // As when exports are joined end to end.
-    if (EqualsIgnoringCase(cells[metric_], "metric")) return absl::OkStatus();
     ASSIGN_OR_RETURN(Gathered * series, SeriesOf(cells));
     if (const std::string& time = cells[time_]; time != last_time_text_ || time.empty()) {
       ASSIGN_OR_RETURN(const absl::Time parsed,
@@ -259,50 +254,24 @@ absl::Status CsvImport::CompleteQueueNames(const QueuesBySource& own, const Queu
 
 absl::StatusOr<CsvImport> CsvImport::Read(Input& input, CsvImportOptions options,
                                           const QueuesBySource& held) {
-  const std::string& name = input.name();
-  size_t line = 0;
-  const auto take_line = [&]() -> absl::StatusOr<std::string_view> {
-    ASSIGN_OR_RETURN(const std::string_view text, input.TakeLine());
-    if (text.find('\0') != std::string_view::npos)
-      return BadRequest("{} is not UTF-8 text; save it as CSV UTF-8", name);
-    return ++line == 1 ? WithoutByteOrderMark(text) : text;
-  };
-  std::optional<CsvColumns> columns;
-  while (!columns && line < 100) {
-    ASSIGN_OR_RETURN(const std::string_view text, take_line());
-    ASSIGN_OR_RETURN(columns,
-                     WithContext(fmt::format("{}:{}", name, line), CsvColumns::Read(text)));
-  }
-  if (!columns) return BadRequest("{} has no header with the columns time, metric and value", name);
-
+  ASSIGN_OR_RETURN(CsvRows file,
+                   CsvRows::Open(input, {.required = {"time", "metric", "value"},
+                                         .optional = {kSpanColumns.begin(), kSpanColumns.end()},
+                                         .labels = {kLabelColumns.begin(), kLabelColumns.end()}}));
+  const CsvColumns& columns = file.columns();
   ASSIGN_OR_RETURN(Spool spool, Spool::Open());
-  CsvImport import(name, std::move(options), *columns, std::move(spool));
-  if (!columns->unknown().empty())
-    import.notes_.push_back("These columns were passed over: " + ListSome(columns->unknown()));
-  RowReader rows(import, *columns);
-  size_t row_began = line + 1;
-  size_t row_began_at = input.taken();
-  CsvReader reader(columns->delimiter(), [&](const TextRow& row) {
-    import.Refuse(line, rows.Add(row, line));
-    row_began = line + 1;
-    return absl::OkStatus();
-  });
-  absl::Status syntax;
-  while (syntax.ok() && !import.HasEnoughProblems()) {
-    if (row_began > line) row_began_at = input.taken();
-    ASSIGN_OR_RETURN(const std::string_view text, take_line());
-    if (text.empty()) break;
+  CsvImport import(input.name(), std::move(options), columns, std::move(spool));
+  if (!columns.unknown().empty())
+    import.notes_.push_back("These columns were passed over: " + ListSome(columns.unknown()));
+  RowReader rows(import, columns);
+  const auto goes_on = [&](size_t line) -> absl::StatusOr<bool> {
     if (line % 50'000 == 0 && import.options_.on_progress)
       import.options_.on_progress("Reading", input.taken(), input.size());
-    if (row_began == line && Trim(text).empty()) ++row_began;
-    syntax = input.taken() - row_began_at > Input::kBlock
-                 ? BadRequest("a quotation is never closed")
-                 : reader.Feed(text);
     if (rows.IsFull()) RETURN_IF_ERROR(rows.Flush());
-  }
-  // The end of the file counted as a line.
-  --line;
-  import.Refuse(row_began, syntax.ok() ? reader.Finish() : syntax);
+    return !import.HasEnoughProblems();
+  };
+  RETURN_IF_ERROR(file.Visit({std::bind_front(&RowReader::Add, &rows),
+                              std::bind_front(&CsvImport::Refuse, &import), goes_on}));
   RETURN_IF_ERROR(rows.Flush());
   RETURN_IF_ERROR(import.CompleteQueueNames(rows.queues(), held));
   // That finds the rest of the problems.

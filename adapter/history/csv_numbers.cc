@@ -3,7 +3,7 @@
 
 #include <absl/strings/str_replace.h>
 
-#include "history/csv_files.h"
+#include "history/csv_rows.h"
 
 namespace usage_adapter {
 namespace {

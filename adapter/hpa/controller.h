@@ -63,7 +63,9 @@ int64_t Propose(const Goal& goal, const Seen& seen, double value, int64_t items,
 class Controller {
  public:
   // `down_window` is its flag --horizontal-pod-autoscaler-downscale-stabilization.
-  explicit Controller(absl::Duration down_window = absl::Minutes(5)) : down_window_(down_window) {}
+  // `scaled_to_zero` says that it has itself taken the workload there.
+  explicit Controller(absl::Duration down_window = absl::Minutes(5), bool scaled_to_zero = false)
+      : down_window_(down_window), scaled_to_zero_(scaled_to_zero) {}
 
   // The next count. `proposal` is the largest of its metrics', or nothing if they failed.
   int64_t Sync(const Hpa& hpa, int64_t current, std::optional<int64_t> proposal, Instant now);
@@ -88,7 +90,7 @@ class Controller {
   // Its own rescales, as replicas added; a negative number were removed.
   std::vector<Event> changes_;
   bool seen_ = false;
-  bool scaled_to_zero_ = false;
+  bool scaled_to_zero_;
 };
 
 }  // namespace usage_adapter

@@ -13,6 +13,8 @@
 #include <string>
 #include <string_view>
 
+#include <absl/functional/function_ref.h>
+
 #include "query/plan.h"
 #include "snapshots/world.h"
 
@@ -89,6 +91,10 @@ struct TriggerMetadata {
 
   // For KEDA's HPA, which needs a target where IsActive does not.
   absl::Status CheckTarget(const Metric& known) const;
+  // Whether its workload is to have any replicas. It calls `ask` only if that depends on the
+  // answer.
+  absl::StatusOr<bool> IsActive(const Metric& known,
+                                absl::FunctionRef<absl::StatusOr<Answer>()> ask) const;
 
   std::string metric{};
   std::string selector{};
@@ -96,6 +102,9 @@ struct TriggerMetadata {
   double target = 0;
   double activation_threshold = 0;
 };
+
+// The one value that KEDA is given for an answer.
+absl::StatusOr<double> ValueForKeda(const Metric& metric, const Answer& answer);
 
 // Other scalers' triggers may have a `metric` too, so this goes by a trigger's address, or by how
 // near that is to a name of ours.

@@ -58,6 +58,30 @@ absl::Status TriggerMetadata::CheckTarget(const Metric& known) const {
                 known.unit == Unit::kPercent ? " from 1 to 100" : "");
 }
 
+absl::StatusOr<bool> TriggerMetadata::IsActive(
+    const Metric& known, absl::FunctionRef<absl::StatusOr<Answer>()> ask) const {
+  // With no pods there would be no GPU to wake them.
+  if (known.IsPerPod()) return true;
+  ASSIGN_OR_RETURN(const Answer answer, ask());
+  ASSIGN_OR_RETURN(const double value,
+                   answer.measured ? *answer.measured : ValueForKeda(known, answer));
+  return value > activation_threshold;
+}
+
+// KEDA's users each combine several values in another way, so only one means the same to all.
+absl::StatusOr<double> ValueForKeda(const Metric& metric, const Answer& answer) {
+  if (answer.items.size() > 1 && metric.IsPercentage() && answer.hpa.empty()) {
+    return BadRequest(
+        "the selector gives {} items of {}, and percentages are never added. Remove `by`, or add "
+        "reduce=mean",
+        answer.items.size(), metric.name);
+  }
+  double sum = 0;
+  for (const Item& item : answer.items) sum += item.value;
+  if (sum < 0) return Unavailable("the value is {}, which KEDA would take for 0", sum);
+  return sum;
+}
+
 bool IsOurTrigger(const ScaledObject::Metadata& metadata, const Catalogue& catalogue) {
   const auto text = [&](const std::string& key) {
     return metadata.contains(key) ? metadata.at(key) : "";

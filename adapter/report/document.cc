@@ -63,6 +63,8 @@ absl::Status WriteText(Document& document, std::ostream& out) {
   }
   if (!document.notes.empty()) out << '\n';
   for (const std::string& note : document.notes) out << Wrap(note);
+  if (!document.advice.empty()) out << '\n' << Wrap(document.advice);
+  if (!document.code.empty()) out << '\n' << document.code;
   return absl::OkStatus();
 }
 
@@ -96,6 +98,10 @@ std::string NumberCell(std::optional<double> number) {
 }
 
 std::string HoursCell(double hours) { return fmt::format("{:.1f}", hours); }
+
+std::string MoneyCell(std::optional<double> money) {
+  return money ? fmt::format("{:.2f}", *money) : "";
+}
 
 TextRow Joined(TextRow before, const TextRow& middle, const TextRow& after) {
   before.insert(before.end(), middle.begin(), middle.end());

@@ -79,6 +79,25 @@ struct Chart {
   bool heat_is_percentage = is_percentage;
 };
 
+// Points on two axes, each of which starts at 0.
+struct Scatter {
+  struct Dot {
+    double x = 0;
+    double y = 0;
+    std::string name{};
+    bool is_chosen = false;
+  };
+
+  std::string title{};
+  std::string x_name{};
+  // It is a percentage.
+  std::string y_name{};
+  // A line across the chart, and what the legend calls it.
+  double limit = 0;
+  std::string limit_name{};
+  std::vector<Dot> dots{};
+};
+
 // What a report shows people, before it is set for a terminal or a browser.
 struct Document {
   std::string title{};
@@ -86,7 +105,11 @@ struct Document {
   // A table with no rows is left out. A page has its charts after the first.
   std::list<ReportTable> tables{};
   std::vector<Chart> charts{};
+  std::optional<Scatter> scatter{};
   std::vector<std::string> notes{};
+  // It ends with these, if it has any: what to do, and the text to do it with.
+  std::string advice{};
+  std::string code{};
 };
 
 absl::Status WriteText(Document& document, std::ostream& out);
@@ -103,6 +126,8 @@ double LargestOf(const Values& values);
 std::string NumberCell(std::optional<double> number);
 // With one decimal.
 std::string HoursCell(double hours);
+// With two decimals; "" if unknown.
+std::string MoneyCell(std::optional<double> money);
 TextRow Joined(TextRow before, const TextRow& middle, const TextRow& after = {});
 // "ml / Deployment/web", for a page.
 std::string NameOfRow(std::span<const std::string> names);

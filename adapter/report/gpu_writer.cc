@@ -17,10 +17,6 @@ std::optional<double> Money(const GpuBill& bill, double GpuBill::* amount) {
   return std::round(bill.*amount * 100) / 100;
 }
 
-std::string MoneyCell(std::optional<double> money) {
-  return money ? fmt::format("{:.2f}", *money) : "";
-}
-
 }  // namespace
 
 void GpuBill::Add(const GpuBill& more) {

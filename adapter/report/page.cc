@@ -200,6 +200,32 @@ List ChartList(const std::vector<Chart>& charts, const Period& period) {
   return list;
 }
 
+Fields ScatterFields(const Scatter& scatter) {
+  double right = 0;
+  double top = scatter.limit;
+  for (const Scatter::Dot& dot : scatter.dots) {
+    right = std::max(right, dot.x);
+    top = std::max(top, dot.y);
+  }
+  right = std::max(1.0, std::ceil(1.05 * right));
+  top = std::max(1.0, std::ceil(1.1 * top));
+  const auto share = [](double part, double whole) {
+    return fmt::format("{:.1f}", 100 * part / whole);
+  };
+  List dots;
+  for (const Scatter::Dot& dot : scatter.dots) {
+    dots.emplace_back(Fields{{"x", share(dot.x, right)},
+                             {"y", share(dot.y, top)},
+                             {"name", Excerpt(dot.name)},
+                             {"values", NumberCell(dot.x) + ", " + NumberCell(dot.y) + "%"},
+                             {"is_chosen", dot.is_chosen}});
+  }
+  return {{"heading", scatter.title},         {"x_name", scatter.x_name},
+          {"y_name", scatter.y_name},         {"right", NumberCell(right)},
+          {"top", NumberCell(top)},           {"limit", share(scatter.limit, top)},
+          {"limit_name", scatter.limit_name}, {"dots", dots}};
+}
+
 }  // namespace
 
 std::string NameOfRow(std::span<const std::string> names) {
@@ -218,12 +244,18 @@ absl::Status WritePage(Document& document, const Period& period, std::ostream& o
     (summary.empty() ? summary : details).emplace_back(TableFields(table));
   const std::string page =
       kainjow::mustache::mustache(kPageTemplate)
-          .render(Fields{{"title", Excerpt(document.title)},
-                         {"subtitle", Excerpt(document.subtitle)},
-                         {"sections", List{Fields{{"tables", summary},
-                                                  {"charts", ChartList(document.charts, period)}},
-                                           Fields{{"tables", details}}}},
-                         {"notes", TextList(document.notes)}});
+          .render(Fields{
+              {"title", Excerpt(document.title)},
+              {"subtitle", Excerpt(document.subtitle)},
+              {"sections",
+               List{Fields{{"tables", summary}, {"charts", ChartList(document.charts, period)}},
+                    Fields{{"tables", details}}}},
+              {"scatter", document.scatter ? List{ScatterFields(*document.scatter)} : List()},
+              {"notes", TextList(document.notes)},
+              {"has_advice", !document.advice.empty()},
+              {"advice", Excerpt(document.advice, 2000)},
+              {"has_code", !document.code.empty()},
+              {"code", document.code}});
   std::string_view rest = page;
   for (ReportTable& table : document.tables) {
     const size_t rows = rest.find(kRowsGoHere);

@@ -7,8 +7,9 @@
 
 namespace usage_adapter {
 
-ReportOutput::ReportOutput(const ReportRequest& request, std::string title, std::ostream& out)
-    : request_(request), out_(out) {
+ReportOutput::ReportOutput(const ReportRequest& request, std::string title, std::ostream& out,
+                           std::string_view rows_key)
+    : request_(request), out_(out), json_start_(fmt::format("{{\"{}\":[", rows_key)) {
   const Period& period = request.period;
   document_.title = std::move(title);
   document_.subtitle = period.is_instant ? "at " + period.Exact(period.to) : period.Describe();
@@ -25,7 +26,7 @@ void ReportOutput::CsvRow(const TextRow& cells) {
 void ReportOutput::JsonRow(const nlohmann::json& object, std::string_view more) {
   std::string text = DumpJson(object);
   text.pop_back();
-  out_ << (std::exchange(begun_, true) ? "," : R"({"rows":[)") << text << more << '}';
+  out_ << (std::exchange(begun_, true) ? "," : json_start_) << text << more << '}';
 }
 
 void ReportOutput::SetJson(const std::string& key, const nlohmann::json& value) {
@@ -42,11 +43,12 @@ absl::Status ReportOutput::Finish() {
       break;
     case ReportFormat::kCsv:
       if (!begun_) out_ << CsvLine(csv_header_);
+      if (!document_.advice.empty()) Note(document_.advice);
       if (request_.on_note) std::ranges::for_each(document_.notes, request_.on_note);
       break;
     case ReportFormat::kJson:
       SetJson("notes", document_.notes);
-      out_ << (begun_ ? "]" : R"({"rows":[])");
+      out_ << (begun_ ? "" : json_start_) << ']';
       for (const auto& [key, value] : json_members_) out_ << ",\"" << key << "\":" << value;
       out_ << "}\n";
       break;

@@ -16,7 +16,8 @@ namespace usage_adapter {
 // that a refusal leaves no half of a report.
 class ReportOutput {
  public:
-  ReportOutput(const ReportRequest& request, std::string title, std::ostream& out);
+  ReportOutput(const ReportRequest& request, std::string title, std::ostream& out,
+               std::string_view rows_key = "rows");
 
   void SetCsvHeader(TextRow header) { csv_header_ = std::move(header); }
   void CsvRow(const TextRow& cells);
@@ -35,6 +36,7 @@ class ReportOutput {
  private:
   const ReportRequest& request_;
   std::ostream& out_;
+  std::string json_start_;
   Document document_;
   TextRow csv_header_;
   std::map<std::string, std::string> json_members_;

@@ -1,6 +1,6 @@
-// Runs a workload, its GPUs, a monitoring service and an HPA in a loop, in simulated time. The
-// answers come from the real snapshots/, query/ and hpa/, and the HPA is hpa/'s model of the
-// controller. It does no I/O, and the same scenario always runs the same way.
+// Runs a workload, its load, a source and an HPA in a loop, in simulated time. The answers come
+// from the real snapshots/, query/ and hpa/, and the HPA is hpa/'s model of the controller. Time
+// jumps from one event to the next. It does no I/O, and the same scenario always runs the same way.
 
 #pragma once
 
@@ -15,13 +15,29 @@
 
 namespace usage_adapter {
 
-// The defaults are Kubernetes' and Cloud Monitoring's. Times count in whole ticks.
+// What KEDA itself does for a ScaledObject, beside its HPA. The defaults are KEDA's.
+struct KedaHabits {
+  TriggerMetadata trigger{};
+  absl::Duration polling = absl::Seconds(30);
+  absl::Duration cooldown = absl::Minutes(5);
+  // It takes the workload to 0 once the trigger has been inactive for the cooldown.
+  bool sleeps = true;
+};
+
+// The defaults are Kubernetes' and Cloud Monitoring's.
 struct Scenario {
-  // It has one External metric, a GPU percentage. A node's is read as one figure for the pool.
+  // It has one metric, by the adapter's name even under KEDA. A metric that is not of pods is read
+  // as one figure.
   Hpa hpa{};
-  int64_t replicas = 1;
-  // The serving pods share it evenly, and each stops at 100.
+  std::string namespace_name = "default";
+  std::optional<KedaHabits> keda{};
+  AnswerOptions options{};
+  // Without it, the workload starts with the count that the load needs.
+  std::optional<int64_t> replicas{};
+  // The serving pods share it evenly.
   double load = 0;
+  // The load at which one pod reads 100%. A count is read as it is.
+  double capacity = 100;
   PodHabits pods{};
   // A new pod's GPU reads 100 from its start until this long after it is Ready. Otherwise it
   // reports nothing until it is Ready.
@@ -35,8 +51,6 @@ struct Scenario {
 
 class Simulation {
  public:
-  static constexpr absl::Duration kTick = absl::Seconds(5);
-
   // One of the HPA's syncs.
   struct Sync {
     // Since the start.
@@ -47,53 +61,75 @@ class Simulation {
     int64_t replicas = 0;
   };
 
-  // An error is whatever is wrong with the HPA's metric.
+  // The workload's size, from `time` after the start until the next.
+  struct Size {
+    absl::Duration time;
+    int64_t replicas = 0;
+    int64_t serving = 0;
+  };
+
+  // It starts as if its first load had long been steady. An error is whatever is wrong with the
+  // HPA's metric.
   static absl::StatusOr<Simulation> Make(Scenario scenario);
 
   // Calls `watch`, if it is given, after each sync.
   void Run(absl::Duration duration, const std::function<void(const Sync&)>& watch = {});
 
   void SetLoad(double load) { scenario_.load = load; }
-  void StartRollout(bool stuck = false) { workload_.StartRollout(stuck); }
-  void Crash(int64_t pods, absl::Duration down_for) {
-    workload_.Crash(pods, down_for, now_.instant);
-  }
+  void StartRollout(bool stuck = false);
+  void Crash(int64_t pods, absl::Duration down_for);
   // Saturated pods fail their readiness probes for a moment each minute.
   void SetSaturatedPodsFlap(bool flap) { flaps_ = flap; }
   void SetSourceDown(bool down) { source_down_ = down; }
+  // It forgets the cluster's past, and reads the source's again.
   void RestartAdapter();
 
+  const std::vector<Size>& sizes() const { return sizes_; }
   // Each count that the workload has had.
-  const std::vector<int64_t>& path() const { return path_; }
-  int64_t StatusReplicas() const { return workload_.See().status_replicas; }
-  // What a serving pod's GPU reads now.
-  double Duty() const;
+  std::vector<int64_t> Path() const;
+  int64_t StatusReplicas() const { return seen_.status_replicas; }
+  // What a serving pod reads now, or the one figure of a metric that is not of pods.
+  double Reading() const;
 
  private:
-  Simulation(Scenario scenario, Plan plan);
+  Simulation(Scenario scenario, std::shared_ptr<const Metric> metric, Plan plan);
 
-  bool Every(absl::Duration period, absl::Duration offset = {}) const;
-  void Measure();
+  void Step(const std::function<void(const Sync&)>& watch);
+  bool ProbesFail() const;
+  void AdvanceWorkload();
+  void Resize(int64_t replicas);
+  void Measure(absl::Time time);
   void Poll();
+  absl::StatusOr<Answer> Ask() const;
+  void PollKeda(const KedaHabits& keda);
   Sync SyncHpa(const Seen& seen);
 
   Scenario scenario_;
-  AnswerOptions options_;
+  // The plan points to it.
+  std::shared_ptr<const Metric> metric_;
   Plan plan_;
+  Goal goal_;
+  std::optional<ScalerTrigger> trigger_;
   Moment now_;
   SimulatedWorkload workload_;
+  Seen seen_;
   Controller controller_;
   bool flaps_ = false;
   bool source_down_ = false;
-  std::vector<int64_t> path_;
-  // What the monitoring service holds, oldest first. Each has one point.
-  std::deque<Series> measured_;
+  std::vector<Size> sizes_;
+
+  Instant next_change_;
+  Instant next_sample_;
+  Instant next_sync_;
+  Instant next_keda_poll_;
+  Instant last_active_;
+  // The measurements that the adapter has yet to read, oldest first. Each series has one point.
+  std::deque<std::pair<absl::Time, std::vector<Series>>> unread_;
 
   // This is all that the adapter knows.
   std::unique_ptr<ClusterState> cluster_;
   std::shared_ptr<const ClusterView> view_;
   std::shared_ptr<const SourceSnapshot> source_;
-  absl::Time read_until_;
 };
 
 }  // namespace usage_adapter

@@ -7,7 +7,7 @@ namespace usage_adapter {
 
 SimulatedWorkload::SimulatedWorkload(ObjectKey key, PodHabits habits, int64_t replicas, Instant now)
     : key_(std::move(key)), habits_(habits), replicas_(replicas) {
-  const Instant long_ago = now - absl::Hours(24);
+  const Instant long_ago = now - habits.startup - absl::Hours(24);
   for (int64_t i = 0; i < replicas; ++i) AddPod(long_ago);
   Advance(long_ago + habits.startup, /*probes_fail=*/false);
 }
@@ -115,6 +115,15 @@ void SimulatedWorkload::Publish(ClusterState& cluster, bool everything) {
   }
   cluster.SetScale(key_.namespace_name, WorkloadRef::Deployment(key_.name),
                    Scale{SelectorOf(key_.name), replicas_, See().status_replicas});
+}
+
+Instant SimulatedWorkload::NextChange() const {
+  Instant next = Instant::InfiniteFuture();
+  for (const SimulatedPod& one : pods_) {
+    next = std::min(next, one.gone);
+    if (!one.pod.ready) next = std::min(next, one.serves_from);
+  }
+  return next;
 }
 
 int64_t SimulatedWorkload::Serving(Instant now) const {

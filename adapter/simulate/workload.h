@@ -46,6 +46,7 @@ class SimulatedWorkload {
   // Its first pods have long been Ready.
   SimulatedWorkload(ObjectKey key, PodHabits habits, int64_t replicas, Instant now);
 
+  // These three take effect at the next Advance().
   void Resize(int64_t replicas) { replicas_ = replicas; }
   // Replaces every pod. The new pods of a stuck rollout never become Ready.
   void StartRollout(bool stuck);
@@ -56,6 +57,10 @@ class SimulatedWorkload {
   // Tells the adapter what has changed, or everything if it has just started.
   void Publish(ClusterState& cluster, bool everything);
 
+  // When a pod next becomes Ready or goes, if nothing is done to the workload.
+  Instant NextChange() const;
+
+  int64_t replicas() const { return replicas_; }
   const std::deque<SimulatedPod>& pods() const { return pods_; }
   int64_t Serving(Instant now) const;
   // What an HPA would read.

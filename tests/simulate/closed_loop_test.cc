@@ -19,7 +19,7 @@ class ClosedLoopTest : public testing::TestWithParam<std::tuple<TargetType, bool
     if (!std::get<1>(GetParam())) scenario.down_window = absl::ZeroDuration();
     Simulation simulation = Simulation::Make(scenario).value();
     simulation.Run(absl::Minutes(7));
-    EXPECT_THAT(simulation.path(), ElementsAre(replicas));
+    EXPECT_THAT(simulation.Path(), ElementsAre(replicas));
     return simulation;
   }
 
@@ -31,7 +31,7 @@ class ClosedLoopTest : public testing::TestWithParam<std::tuple<TargetType, bool
     simulation.SetLoad(load);
     simulation.Run(kLongEnough,
                    [&](const Simulation::Sync& sync) { last_status = sync.answer.status(); });
-    return simulation.path();
+    return simulation.Path();
   }
 
   Scenario scenario = SteadyScenario(std::get<0>(GetParam()));
@@ -129,7 +129,7 @@ TEST_P(ClosedLoopTest, AdapterRestartsJustAfterAScaleDown) {
   scenario.sample_delay = absl::Minutes(3);
   Simulation simulation = Steady(10);
   simulation.SetLoad(190);
-  for (int i = 0; i < 100 && simulation.path().size() == 1; ++i) simulation.Run(absl::Seconds(15));
+  for (int i = 0; i < 100 && simulation.Path().size() == 1; ++i) simulation.Run(absl::Seconds(15));
   simulation.Run(absl::Seconds(45));
   simulation.RestartAdapter();
   EXPECT_THAT(PathAfter(simulation, 190), ElementsAre(10, 4));
@@ -182,9 +182,6 @@ INSTANTIATE_TEST_SUITE_P(, ClosedLoopTest,
 
 TEST(SimulationTest, RefusesWhatItCannotModel) {
   EXPECT_TRUE(Fails(Simulation::Make({}), BadRequest, "one metric"));
-  EXPECT_TRUE(
-      Fails(Simulation::Make(SteadyScenario(TargetType::kValue, "queue=root", "queue_usage")),
-            BadRequest, "only a GPU metric"));
 }
 
 }  // namespace

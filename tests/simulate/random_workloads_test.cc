@@ -21,7 +21,7 @@ class RandomWorkload {
 
   void Run() {
     simulation_.Run(absl::Minutes(6));
-    ASSERT_THAT(simulation_.path(), ElementsAre(scenario_.replicas));
+    ASSERT_THAT(simulation_.Path(), ElementsAre(scenario_.replicas));
     simulation_.SetLoad(load_);
     // One interval passes before a sample is taken, and one before it is read.
     Watch(2 * scenario_.interval + scenario_.sample_delay, /*judge=*/false);
@@ -31,7 +31,7 @@ class RandomWorkload {
     const absl::Duration quiet = absl::Minutes(16) + scenario_.pods.startup;
     for (int i = 0; i < 60 && last_.time - last_change_ < quiet; ++i) Watch(absl::Minutes(5));
     ASSERT_GE(last_.time - last_change_, quiet) << "it never settles";
-    const double duty = simulation_.Duty();
+    const double duty = simulation_.Reading();
     EXPECT_TRUE((duty >= 0.9 * target_ - 1e-9 && duty <= 1.1 * target_ + 1e-9) ||
                 IsRight(last_.replicas, last_.replicas))
         << "it ends at " << last_.replicas << " pods that read " << duty;
@@ -46,7 +46,7 @@ class RandomWorkload {
     return fmt::format("type {} {}{{{}}}, {}: {}; load {} then {};{} path {}",
                        static_cast<int>(metric.source), metric.name, metric.selector.ToString(),
                        FieldOf(metric.type), target_, scenario_.load, load_, events_,
-                       testing::PrintToString(simulation_.path()));
+                       testing::PrintToString(simulation_.Path()));
   }
 
  private:
@@ -54,7 +54,7 @@ class RandomWorkload {
   int Between(int least, int most) {
     return least + static_cast<int>(random_() % (most - least + 1));
   }
-  absl::Duration UpTo(int minutes) { return Between(0, 12 * minutes) * Simulation::kTick; }
+  absl::Duration UpTo(int minutes) { return Between(0, 12 * minutes) * absl::Seconds(5); }
   // An Object's one item holds the value for each replica that its HPA divides by.
   double Multiple() const {
     const HpaMetric& listed = scenario_.hpa.metrics[0];

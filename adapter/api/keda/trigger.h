@@ -33,7 +33,6 @@ class Trigger {
         asker_{scaled_object, metadata_.target} {}
 
   absl::StatusOr<Answer> Ask() const { return router_->Ask(plan_, /*trace=*/nullptr, &asker_); }
-  absl::StatusOr<double> SumOf(const Answer& answer) const;
 
   const Router* router_;
   Plan plan_;
