@@ -6,13 +6,14 @@ import threading
 import time
 from urllib.parse import parse_qsl, urlsplit
 
-from lab.fleet import REPLICAS
 from rig.certificates import Authority, server_tls
 from rig.kube_api import write_kubeconfig
 from rig.loopback import Server
 
 PROXY_NAME = "front-proxy-client"
 EXPIRED = {"kind": "Status", "status": "Failure", "reason": "Expired", "code": 410}
+# It is sent in one piece, as kube-apiserver's is. Two would wake the adapter twice, 40 ms apart.
+ALLOWED = b'HTTP/1.1 201 Created\r\nContent-Length: 27\r\n\r\n{"status":{"allowed":true}}'
 
 
 class ApiServer(Server):
@@ -27,6 +28,8 @@ class ApiServer(Server):
         self.endpoint_slices = []
         self.on_endpoint_list = lambda: None
         self.pod_lists = 0  # Those that were read to the end.
+        self.reviews = 0
+        self.aggregated = None  # Asks the adapter for a path of a metrics group.
         self._fleet = fleet
         self._pod_events = queue.Queue()
         self._closed = threading.Event()
@@ -47,24 +50,32 @@ class ApiServer(Server):
         url = urlsplit(request.path)
         query, plural = dict(parse_qsl(url.query)), url.path.rpartition("/")[2]
         if plural == "subjectaccessreviews":
-            request.reply(201, {"status": {"allowed": True}})
+            self.reviews += 1
+            request.wfile.write(ALLOWED)
+        elif ".metrics.k8s.io/" in url.path:
+            reply = self.aggregated(request.path)
+            request.reply(reply.status, reply.text)
         elif "watch" in query:
             events = self._pod_events if plural == "pods" else queue.Queue()
             self._watch(request, events, time.monotonic() + int(query["timeoutSeconds"]))
         else:
             self._list(request, plural, query)
 
-    def _list(self, request, plural, query):
+    def _collections(self):
+        """By plural: how many objects there are, and a function from a number to its JSON."""
         fleet, slices = self._fleet, self.endpoint_slices
-        count, item = {
+        return {
             "pods": (fleet.pods, fleet.pod_json),
             "nodes": (fleet.nodes, fleet.node_json),
-            "deployments": (fleet.pods // REPLICAS, fleet.deployment_json),
-            "services": (fleet.pods // REPLICAS, fleet.service_json),
+            "deployments": (fleet.workloads, fleet.deployment_json),
+            "services": (fleet.workloads, fleet.service_json),
             "horizontalpodautoscalers": (fleet.hpas, fleet.hpa_json),
             "endpointslices": (len(slices), slices.__getitem__),
             "configmaps": (1, lambda _: self._front_proxy_settings()),
-        }.get(plural, (0, str))
+        }
+
+    def _list(self, request, plural, query):
+        count, item = self._collections().get(plural, (0, str))
         start = int(query.get("continue", 0))
         end = min(count, start + int(query.get("limit", count)))
         if plural == "endpointslices" and start == 0:

@@ -39,7 +39,7 @@ class Fleet:
     def __init__(self, gpus, pods=None, pods_per_namespace=600, pods_metric=False):
         self.gpus, self.pods = gpus, pods or gpus
         self.nodes = -(-gpus // GPUS_PER_NODE)
-        self.hpas = gpus // REPLICAS
+        self.workloads, self.hpas = self.pods // REPLICAS, gpus // REPLICAS
         self.replaced = Counter()  # How often each pod has given way to one with a new name.
         self._pods_per_namespace = pods_per_namespace
         self._pods_metric = pods_metric
@@ -49,6 +49,9 @@ class Fleet:
 
     def workload_name(self, pod):
         return f"model-server-{pod // REPLICAS}"
+
+    def first_pod(self, workload):
+        return workload * REPLICAS
 
     def node_name(self, node):
         return f"gke-prod-gpu-pool-5d1c7a3e-{node:04x}"
@@ -82,11 +85,11 @@ class Fleet:
         return self._in_namespace(self._deployment(number), number)
 
     def service_json(self, number):
-        name = self.workload_name(number * REPLICAS)
+        name = self.workload_name(self.first_pod(number))
         return self._in_namespace(manifests.service(name, {"app": name}), number)
 
     def hpa_json(self, number):
-        selector = {"deployment": self.workload_name(number * REPLICAS)}
+        selector = {"deployment": self.workload_name(self.first_pod(number))}
         hpa = manifests.hpa(self._deployment(number), metric=self.metric, selector=selector)
         if self._pods_metric:
             other = manifests.hpa(self._deployment(number), metric=self.metric, metric_type="Pods")
@@ -94,11 +97,12 @@ class Fleet:
         return self._in_namespace(hpa, number)
 
     def _deployment(self, number):
-        workload = manifests.workload(self.workload_name(number * REPLICAS), REPLICAS)
-        return workload | {"status": {"replicas": REPLICAS}}
+        first, end = self.first_pod(number), self.first_pod(number + 1)
+        workload = manifests.workload(self.workload_name(first), end - first)
+        return workload | {"status": {"replicas": end - first}}
 
     def _in_namespace(self, manifest, workload):
-        manifest["metadata"]["namespace"] = self.namespace(workload * REPLICAS)
+        manifest["metadata"]["namespace"] = self.namespace(self.first_pod(workload))
         return json.dumps(manifest)
 
     def _name_parts(self, pod):

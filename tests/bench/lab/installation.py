@@ -44,12 +44,13 @@ def hpa_request(path):
 class Installation(ExitStack):
     """Add sources, then `start`. Closing it stops everything."""
 
-    def __init__(self, directory, fleet):
+    def __init__(self, directory, fleet, api_server=ApiServer):
         super().__init__()
         self.fleet, self.sources = fleet, []
         self.polls_began = []  # By time.monotonic().
         self._directory = new_folder(directory)
-        self.api = self.enter_context(ApiServer(self._directory, fleet))
+        self.api = self.enter_context(api_server(self._directory, fleet))
+        self.api.aggregated = self.get
         self.proxy = self.api.front_proxy.issue_client(PROXY_NAME)
 
     def add(self, kind, hanging=(), **settings):
@@ -67,17 +68,18 @@ class Installation(ExitStack):
         self.sources.append({"name": kind, **config, **settings})
         return self
 
-    def launch(self, **config):
+    def launch(self, *flags, **config):
         """Returns once the adapter has synced and has polled."""
         config["sources"] = self.sources
         self.adapter = Adapter(new_folder(self._directory), config, self.api.kubeconfig)
+        self.adapter.serve_flags += flags
         self.callback(self.adapter.stop)
         self.pid = self.adapter.launch().process.pid
         self.client = self.adapter.client(self.proxy)
         self.adapter.process.wait_for(
             lambda: self.adapter.ops.get("/readyz").status == 200, PATIENCE
         )
-        wait_for(self._sources_polled, equals(len(self.sources)), PATIENCE)
+        self.adapter.process.wait_for(lambda: self._sources_polled() == len(self.sources), PATIENCE)
 
     def start(self, **config):
         """Launches it, and returns once it answers correctly about the GPUs."""

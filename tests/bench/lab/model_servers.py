@@ -45,8 +45,8 @@ class ModelFleet(Fleet):
 
     metric = "inference_requests"
 
-    def __init__(self, pods):
-        super().__init__(pods)
+    def __init__(self, gpus, pods=None):
+        super().__init__(gpus, pods)
         [self.port] = free_ports(1)
 
     def host(self, pod):
@@ -69,11 +69,15 @@ class ModelFleet(Fleet):
         return text
 
 
-def model_servers(directory, fleet):
-    """A context manager that serves the pages, with no compression whatever a client accepts."""
-    for pod in range(fleet.pods):
+def model_servers(directory, fleet, count=None):
+    """A context manager that serves the pages, with no compression whatever a client accepts.
+
+    With a `count`, only so many of the first pods have one.
+    """
+    pods = range(count or fleet.pods)
+    for pod in pods:
         (directory / fleet.host(pod)).write_text(page(fleet, pod))
-    addresses = [(fleet.host(pod), fleet.port) for pod in range(fleet.pods)]
+    addresses = [(fleet.host(pod), fleet.port) for pod in pods]
     settings = f'root {directory}; default_type "{TEXT}"; try_files /$server_addr =404;'
     return nginx(directory, addresses, settings)
 

@@ -55,12 +55,12 @@ class Monitoring:
             self.on_poll()
         start, end = (_fields(_fields(request[4])[number])[1] for number in [1, 2])
         moments = range(end - 1, start, -PERIOD)
-        value = _field(2, _field(2, VALUES[metric]))
-        points = b"".join(_field(5, _field(1, _field(2, _field(1, at))) + value) for at in moments)
+        value = field(2, field(2, VALUES[metric]))
+        points = b"".join(field(5, field(1, field(2, field(1, at))) + value) for at in moments)
 
         last = min(self._fleet.gpus, first + POINTS_PER_PAGE // len(moments))
-        series = (_field(1, self._head(metric, gpu) + points) for gpu in range(first, last))
-        return b"".join(series) + (_field(2, str(last)) if last < self._fleet.gpus else b"")
+        series = (field(1, self._head(metric, gpu) + points) for gpu in range(first, last))
+        return b"".join(series) + (field(2, str(last)) if last < self._fleet.gpus else b"")
 
     def _head(self, metric, number):
         """A series' metric and resource."""
@@ -72,16 +72,17 @@ class Monitoring:
                 kind, place = "k8s_container", {"namespace_name": gpu.namespace}
                 place |= {"pod_name": gpu.pod, "container_name": "server"}
             device = {"make": "nvidia", "model": "Tesla T4", "accelerator_id": gpu.uuid}
-            resource = _field(1, kind) + _labels(THIS_CLUSTER | place)
-            self._heads[key] = _field(1, _labels(device) + _field(3, metric)) + _field(2, resource)
+            resource = field(1, kind) + _labels(THIS_CLUSTER | place)
+            self._heads[key] = field(1, _labels(device) + field(3, metric)) + field(2, resource)
         return self._heads[key]
 
 
 def _labels(labels):
-    return b"".join(_field(2, _field(1, key) + _field(2, value)) for key, value in labels.items())
+    return b"".join(field(2, field(1, key) + field(2, value)) for key, value in labels.items())
 
 
-def _field(number, value):
+def field(number, value):
+    """One field of a message, in Protobuf's wire format."""
     if isinstance(value, int):
         return _varint(number << 3) + _varint(value)
     content = value.encode() if isinstance(value, str) else value

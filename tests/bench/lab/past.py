@@ -4,8 +4,8 @@ import math
 import random
 
 from grid.records import DAY, HEADER, NOW, Job
+from lab.program import program
 from lab.usage import measured_run
-from rig.adapter import BINARY
 
 MINUTE, HOUR, MONTH = 60, 3600, 30 * DAY
 START, END = NOW - MONTH, NOW
@@ -16,7 +16,7 @@ POD_COLUMNS = "time,metric,value,seconds,namespace,workload,pod,container,node,g
 
 
 def adapter(*arguments):
-    return measured_run([BINARY.absolute(), *arguments])
+    return measured_run([program(), *arguments])
 
 
 def write(file, lines):

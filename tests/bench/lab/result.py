@@ -1,6 +1,11 @@
 """A figure beside its target."""
 
+from subprocess import SubprocessError
 from typing import NamedTuple
+
+DASH = "-"
+# What a row raises if the program cannot do what it asks.
+FAILURES = (AssertionError, OSError, RuntimeError, SubprocessError)
 
 
 class Result(NamedTuple):
@@ -8,10 +13,19 @@ class Result(NamedTuple):
     target: str
     met: bool
     detail: str
+    earlier: str = ""  # The same figure of the program that it is compared with.
 
     def line(self, name):
         verdict = "met" if self.met else "MISSED"
-        return f"{verdict:7}{name:28}{self.figure:22}{self.target:30}{self.detail}"
+        return columns(verdict, name, self.earlier, self.figure, self.target, self.detail)
+
+
+def columns(verdict, name, earlier, figure, target, detail):
+    return f"{verdict:7}{name:32}{earlier and f'{earlier:22}'}{figure:22}{target:26}{detail}"
+
+
+def no_figure(why):
+    return Result(DASH, "", False, str(why))
 
 
 def at_most(value, most, unit, detail):

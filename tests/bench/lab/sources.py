@@ -6,6 +6,7 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from grid import dumps
 from lab import TESTS
@@ -13,6 +14,7 @@ from lab.exporters import READ, Exporters, label_text
 from lab.fleet import Fleet
 from lab.monitoring import Monitoring
 from lab.nginx import nginx
+from lab.usage import new_folder
 from rig.loopback import HOST, free_ports
 from rig.metrics import NODE_DUTY_CYCLE
 from rig.project import CLUSTER, LOCATION, PROJECT
@@ -75,6 +77,21 @@ def prometheus(directory, gpus):
 
 
 @contextmanager
+def scraping_prometheus(directory, gpus):
+    """A real one that goes on scraping exporters, of the first GPUs of any fleet."""
+    fleet = Fleet(gpus)
+    with Exporters(new_folder(directory), fleet) as exporters:
+        targets = [{"targets": [urlsplit(url).netloc for url in exporters.urls]}]
+        job = {
+            "job_name": "dcgm",
+            "scrape_interval": "5s",
+            "static_configs": targets,
+        }
+        with Prometheus(directory, jobs=[job]) as server:
+            yield _gpu_source({"type": "prometheus", "url": server.url}, fleet)
+
+
+@contextmanager
 def yarn(directory, reply_bytes):
     """A ResourceManager's saved replies, with one of its applications copied to fill the list."""
     folder = directory / "ws/v1/cluster"
@@ -97,9 +114,9 @@ def yarn(directory, reply_bytes):
 
 
 @contextmanager
-def gridengine(directory, jobs):
-    """Dumps of that many pending jobs, and a share tree with a tenth as many users."""
-    users = [f"user{number}" for number in range(jobs // 10)]
+def gridengine(directory, jobs, users=None):
+    """Dumps of that many pending jobs, and a share tree with by default a tenth as many users."""
+    users = [f"user{number}" for number in range(users or jobs // 10)]
     share = 1 / len(users)
     tree = [("/", "", 1, 1, 1), ("/default", "", 100, 1, 1)]
     tree += [(f"/default/{user}", user, 100, share, share) for user in users]

@@ -6,7 +6,7 @@ import resource
 import statistics
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,12 +24,28 @@ def cpu_seconds(pid):
     return time.clock_gettime(~pid << 3 | 2)  # What clock_getcpuclockid gives on Linux.
 
 
+def thread_usage(pid):
+    """By each living thread's id: its name, its CPU seconds, and how often it was given a core."""
+    found = {}
+    for folder in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            nanoseconds, _, turns = map(int, (folder / "schedstat").read_text().split())
+            name = (folder / "comm").read_text().strip()
+            found[int(folder.name)] = (name, nanoseconds / 1e9, turns)
+    return found
+
+
 def resident_mib(pid):
     return _status(pid, "VmRSS") / 1024
 
 
 def peak_mib(pid):
     return _status(pid, "VmHWM") / 1024
+
+
+def mapped_mib(pid):
+    """What RLIMIT_DATA counts: private memory that may be written, whether or not it has been."""
+    return _status(pid, "VmData") / 1024
 
 
 def threads(pid):
@@ -40,11 +56,11 @@ def descriptors(pid):
     return len(os.listdir(f"/proc/{pid}/fd"))
 
 
-def measured_run(command):
+def measured_run(command, status=0):
     # GNU time forks from a small process. A child of this one would start with its peak memory.
     before = _children_cpu_seconds()
     result = run(["time", "--format=%M", *command], {"GCE_METADATA_HOST": "127.0.0.1:1"}, 600)
-    assert result.returncode == 0, result.stderr
+    assert result.returncode == status, result.stderr
     mib = int(result.stderr.split()[-1]) / 1024
     return Run(_children_cpu_seconds() - before, mib, result.stdout)
 

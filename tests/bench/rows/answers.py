@@ -90,7 +90,7 @@ def requests(directory):
             targets = [Target(site.pid, site.client, path), Target(server.pid, client, path)]
             ours, theirs = in_turns(targets, REQUESTS)
     detail = f"{1e6 / ours:,.0f} a CPU-second; nginx {1e6 / theirs:,.0f}; {len(reply.text)} bytes"
-    yield at_least(theirs / ours, 0.5, "of nginx", detail)
+    yield at_least(theirs / ours, 0.55, "of nginx", detail)
 
 
 def answer_cost(directory):

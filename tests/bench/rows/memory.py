@@ -7,7 +7,7 @@ from lab.installation import Installation
 from lab.result import at_most
 from lab.usage import peak_mib, resident_mib
 
-MOST_MIB = {100: 40, 10_000: 100}
+MOST_MIB = {100: 28, 10_000: 75}
 PODS_PER_GPU, RELISTS = 3, 2
 
 # By default the adapter holds 16 minutes of scrapes, 15 s apart, so that many are made, but faster.

@@ -7,7 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from lab.fleet import REPLICAS, Fleet
-from lab.installation import PATIENCE, Installation
+from lab.installation import Installation
 from lab.monitoring import Monitoring
 from lab.result import at_most
 from lab.sources import monitoring_config
@@ -101,7 +101,7 @@ def check(directory):
             config = {"sources": [{"name": "gke", **monitoring_config(monitoring)}]}
             with Adapter(new_folder(directory), config, cluster.adapter_kubeconfig) as adapter:
                 cluster.register(adapter)
-                wait_for(lambda: hpas_followed(adapter), equals(HPAS), PATIENCE)
+                wait_for(lambda: hpas_followed(adapter), equals(HPAS), 120)
                 rounds = [one_round(cluster, adapter) for _ in range(ROUNDS)]
     ours, theirs = map(statistics.median, zip(*rounds, strict=True))
     detail = f"{HPAS:,} HPAs: {ours:.2f} s against kubectl's {theirs:.2f}"

@@ -6,9 +6,10 @@ from contextlib import ExitStack
 from lab import sources
 from lab.fleet import GPUS_PER_NODE, Fleet
 from lab.installation import Installation
+from lab.program import program
 from lab.result import Result, at_least, at_most
 from lab.usage import cpu_seconds, in_turns, measured_run, new_folder, one_core, peak_mib
-from rig.adapter import BINARY, Adapter
+from rig.adapter import Adapter
 
 YARN_BYTES = 30_000_000
 
@@ -26,7 +27,7 @@ SIZES = {
 def one_poll(directory, source):
     """A function that runs `get`, which polls once, and checks its answer."""
     config = Adapter(new_folder(directory), {"sources": [{"name": "it", **source.config}]}).config
-    command = [BINARY.absolute(), "get", source.metric, "--config", config, "-o", "json"]
+    command = [program(), "get", source.metric, "--config", config, "-o", "json"]
 
     def get():
         run = measured_run(command + (["-l", source.selector] if source.selector else []))

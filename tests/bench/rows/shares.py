@@ -11,8 +11,8 @@ from typing import NamedTuple
 from grid.asking import rfc3339
 from grid.cell import Cell, why_missing
 from grid.records import DAY, HEADER, NOW, Job
+from lab.program import program
 from lab.result import at_least, at_most
-from rig.adapter import BINARY
 from rig.loopback import dead_address
 
 USERS, DAYS, LINES, RUNS = 200, 30, 1_000_000, 5
@@ -54,7 +54,7 @@ def measure(cell, command):
 
 
 def report_command(file):
-    command = [BINARY.absolute(), "report", "shares", "--accounting", file, "-o", "json"]
+    command = [program(), "report", "shares", "--accounting", file, "-o", "json"]
     command += ["--at", rfc3339(NOW), "--last", f"{DAYS}d", "--step", "1d"]
     return [*command, "--half-life", "7d", "--weights", "cpu=1,mem=1,io=0"]
 
