@@ -41,7 +41,7 @@ examples_for() {
     replies) echo examples/demo ;;
     yarn) echo examples/yarn/saved tests/sources/yarn/fixtures ;;
     gridengine) echo examples/gridengine ;;
-    config | manifests) echo examples ;;
+    config | files) echo examples ;;
   esac
 }
 

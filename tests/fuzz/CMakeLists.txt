@@ -1,5 +1,5 @@
 add_library(fuzz_targets STATIC files.cc gpu_sources.cc requests.cc schedulers.cc targets.cc)
-target_link_libraries(fuzz_targets PUBLIC app check report test_support ZLIB::ZLIB)
+target_link_libraries(fuzz_targets PUBLIC app check replay report test_support ZLIB::ZLIB)
 
 # Every preset has its compile command, for the linter. Only clang can link it.
 add_library(fuzz_entry OBJECT EXCLUDE_FROM_ALL entry.cc)

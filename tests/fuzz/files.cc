@@ -11,6 +11,8 @@
 #include "history/csv_files.h"
 #include "history/span_store.h"
 #include "kube/client/cluster_access.h"
+#include "replay/autoscaler.h"
+#include "replay/load.h"
 #include "support/fake_clock.h"
 
 namespace usage_adapter {
@@ -33,15 +35,9 @@ std::string WithChecksum(std::string_view bytes) {
   return whole;
 }
 
-}  // namespace
-
-void FuzzHistory(std::string_view input) {
-  // A few bytes can stand for thousands of spans.
-  if (Timeline timeline; DecodeSpans(WithChecksum(input.substr(0, 32)), timeline).ok()) {
-    CheckTimeline(timeline);
-  }
-  absl::StatusOr<Input> file = Input::Open(AsFile(input));
-  absl::StatusOr<CsvImport> samples = CsvImport::Read(*file, {.source = "yarn"});
+void ImportCsv(const std::string& path, CsvImportOptions options, const QueuesBySource& held) {
+  absl::StatusOr<Input> file = Input::Open(path);
+  absl::StatusOr<CsvImport> samples = CsvImport::Read(*file, std::move(options), held);
   if (!samples.ok()) return;
   samples
       ->ForEachPart([](const HistorySeries& series, bool /*begins*/) {
@@ -55,18 +51,36 @@ void FuzzHistory(std::string_view input) {
       .IgnoreError();
 }
 
+void CheckManifests(std::string_view input) {
+  Diagnosis diagnosis;
+  if (!DiagnoseFile(std::string(input), "input.yaml", AnswerOptions(), diagnosis).ok()) return;
+  Require(JsonDocument::Parse(diagnosis.ToJson(), {}, 10'000).ok(), "check writes valid JSON");
+  Require(ReadManifests(diagnosis.ToText(), "output.yaml").ok(), "check writes valid YAML");
+}
+
+}  // namespace
+
+void FuzzFiles(std::string_view input) {
+  // A few bytes can stand for thousands of spans.
+  if (Timeline timeline; DecodeSpans(WithChecksum(input.substr(0, 32)), timeline).ok()) {
+    CheckTimeline(timeline);
+  }
+  const std::string path = AsFile(input);
+  ImportCsv(path, {.source = "yarn"}, {});
+  static const absl::TimeZone berlin = FindTimeZone("Europe/Berlin").value();
+  ImportCsv(path, {.zone = berlin, .date_order = DateOrder::kDayFirst, .max_gap = kDayMs},
+            {{"yarn", {{"root", false}, {"root.a", true}}}});
+  absl::StatusOr<Input> load = Input::Open(path);
+  Load::ReadCsv(*load, berlin, DateOrder::kDayFirst).IgnoreError();
+  CheckManifests(input);
+  Autoscaler::Read(std::string(input), "input.yaml", std::nullopt).IgnoreError();
+}
+
 void FuzzConfig(std::string_view input) {
   const FakeClock clock;
   // Relative paths then name saved replies that exist.
   Config::Parse(std::string(input), "examples/yarn/config.yaml", clock).IgnoreError();
   LoadKubeconfig({AsFile(input)}).IgnoreError();
-}
-
-void FuzzManifests(std::string_view input) {
-  Diagnosis diagnosis;
-  if (!DiagnoseFile(std::string(input), "input.yaml", AnswerOptions(), diagnosis).ok()) return;
-  Require(JsonDocument::Parse(diagnosis.ToJson(), {}, 10'000).ok(), "check writes valid JSON");
-  Require(ReadManifests(diagnosis.ToText(), "output.yaml").ok(), "check writes valid YAML");
 }
 
 }  // namespace usage_adapter

@@ -1,4 +1,4 @@
-// What exporters, Prometheus, Cloud Monitoring and the API server reply.
+// What exporters, model servers, Prometheus, Cloud Monitoring and the API server reply.
 
 #include "fuzz/targets.h"
 #include "google/auth/token_source.h"
@@ -6,7 +6,9 @@
 #include "snapshots/series_table.h"
 #include "sources/cloud_monitoring/cloud_monitoring.h"
 #include "sources/common/dcgm_rows.h"
+#include "sources/common/discovery.h"
 #include "sources/dcgm/dcgm_source.h"
+#include "sources/inference/places.h"
 #include "sources/inference/servers.h"
 #include "sources/prometheus/reply.h"
 #include "support/fake_clock.h"
@@ -67,7 +69,13 @@ void ReadPrometheusReply(std::string_view input) {
 }
 
 void ReadKubernetesObject(Json object) {
-  DecodePod(object, kTestStart);
+  for (const Place& place : PlacesOf(DecodePod(object, kTestStart), {})) {
+    Require(IsPortNumber(place.port) && IsPagePath(place.path) &&
+                (place.scheme == "http" || place.scheme == "https"),
+            "a pod is scraped only at its own address");
+  }
+  DecodeService(object);
+  DecodeScaledObject(object);
   DecodeNode(object);
   DecodeHpa(object, kTestStart);
   DecodeWorkload(object);
@@ -80,14 +88,17 @@ void FuzzExposition(std::string_view input) {
   const auto whole = Scrape(input, input.size());
   Require(Scrape(input, 7) == whole, "a scrape reads the same however it arrives");
   if (whole) CheckSeries(*whole);
-  ReadServerPage(input);
 }
 
 void FuzzReplies(std::string_view input) {
+  ReadServerPage(input);
+  FuzzSlotLimits(input);
   ReadPrometheusReply(input);
   const absl::StatusOr<JsonDocument> document = JsonDocument::Parse(input);
   if (!document.ok()) return;
   ReadKubernetesObject(document->root());
+  FuzzKueue(document->root());
+  FuzzNodeLabels(document->root());
   TokenRequestFor(std::string(input), Fleet::kStart).IgnoreError();
   if (!document->root().Has("timeSeries")) return;
   const FakeClock clock;

@@ -1,6 +1,8 @@
-// What YARN, Ambari and Grid Engine write.
+// What YARN, Ambari, Grid Engine and Kueue write.
 
 #include <cmath>
+
+#include <nlohmann/json.hpp>
 
 #include "base/text.h"
 #include "fuzz/targets.h"
@@ -8,6 +10,7 @@
 #include "report/accounting.h"
 #include "report/share_ledger.h"
 #include "sources/gridengine/decoders.h"
+#include "sources/kueue/readings.h"
 #include "sources/yarn/app_ledger.h"
 #include "sources/yarn/apps.h"
 #include "sources/yarn/past.h"
@@ -78,7 +81,58 @@ void CheckLedger(AppLedger ledger, const std::vector<YarnApp>& apps) {
   Require(AppLedger::FromCheckpoint(ledger.Checkpoint()).ok(), "a checkpoint reads back");
 }
 
+// One list may hold objects of all four kinds.
+KueueObjects KueueObjectsIn(Json list) {
+  KueueObjects objects;
+  for (const Json item : list["items"].Items()) {
+    for (const KueueObjects::Kind& kind : KueueObjects::Kinds()) {
+      if (Lowercase(item["kind"].String()) + "s" != kind.plural) continue;
+      (objects.*kind.set)(
+          {item["metadata"]["namespace"].String(), item["metadata"]["name"].String()}, item);
+    }
+  }
+  return objects;
+}
+
 }  // namespace
+
+void FuzzKueue(Json reply) {
+  if (!reply.Has("items") && !reply.Has("kueue")) return;
+  KueueObjects objects = KueueObjectsIn(reply);
+  const absl::StatusOr<QuotaTree> tree = QuotaTree::Of(objects);
+  if (!tree.ok()) return;
+  PreemptionLedger ledger = PreemptionLedger::FromCheckpoint(reply);
+  ChargePreemptions(objects, *tree, Fleet::kStart, ledger);
+  CheckReadings(KueueReadings(*tree, ledger));
+  Require(JsonDocument::Parse(ledger.Checkpoint({{"kueue", 1}})).ok(), "a checkpoint reads back");
+}
+
+void FuzzNodeLabels(Json reply) {
+  DecodeSharedLabels(reply).IgnoreError();
+  if (!reply.Has("nodes")) return;
+  if (const absl::StatusOr<NodeTotals> nodes = DecodeNodes(reply); nodes.ok()) {
+    CheckReadings(UsageReadings(UsualScheduler(*nodes), Calculator(CountedResources::kAll)));
+  }
+}
+
+// These dumps have an effect only on the queues and jobs of others, which one input cannot also be.
+void FuzzSlotLimits(std::string_view input) {
+  const absl::StatusOr<SharedSlots> hosts = DecodeHosts(input);
+  const absl::StatusOr<TaskLimits> limits = DecodeTaskLimits(input);
+  const absl::StatusOr<GlobalConf> conf = DecodeGlobalConf(input);
+  const absl::StatusOr<JobList> listed = DecodeJobs(input);
+  if (!hosts.ok() && !limits.ok() && !conf.ok() && !listed.ok()) return;
+  const Slots slots{.used = 2, .free = 6, .is_open = true};
+  const JobList jobs = listed.value_or(
+      JobList{.instances = {{"a.q", "node1", slots}, {"b.q", "node1", slots}},
+              .waiting = {{.job = "7", .is_array = true, .tasks = 100, .slots_each = 2}},
+              .running_tasks = {{"7", {"1", "2"}}}});
+  CheckReadings(QueueReadings{
+      {"queue_usage",
+       SlotUsage({{"a.q", slots}, {"b.q", slots}}, jobs, hosts.value_or(SharedSlots()))},
+      {"queue_pending_slots",
+       PendingSlots(jobs, limits.value_or(TaskLimits()), conf.value_or(GlobalConf()))}});
+}
 
 void FuzzYarn(std::string_view input) {
   if (auto scheduler = Decode(input, SchedulerFields(), DecodeScheduler); scheduler.ok()) {

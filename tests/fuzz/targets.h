@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/json.h"
+
 namespace usage_adapter {
 
 // Each gives one input to a family of parsers, and aborts if one breaks a promise. None uses the
@@ -13,9 +15,13 @@ void FuzzExposition(std::string_view input);
 void FuzzReplies(std::string_view input);
 void FuzzYarn(std::string_view input);
 void FuzzGridEngine(std::string_view input);
-void FuzzHistory(std::string_view input);
+void FuzzFiles(std::string_view input);
 void FuzzConfig(std::string_view input);
-void FuzzManifests(std::string_view input);
+
+// The parts of FuzzReplies that are about queues.
+void FuzzKueue(Json reply);
+void FuzzNodeLabels(Json reply);
+void FuzzSlotLimits(std::string_view input);
 
 struct FuzzTarget {
   // Also of its files in seeds/ and corpus/.
@@ -29,9 +35,8 @@ inline constexpr auto kFuzzTargets = std::to_array<FuzzTarget>({
     {"replies", FuzzReplies},
     {"yarn", FuzzYarn},
     {"gridengine", FuzzGridEngine},
-    {"history", FuzzHistory},
+    {"files", FuzzFiles},
     {"config", FuzzConfig},
-    {"manifests", FuzzManifests},
 });
 
 void Require(bool holds, const char* promise);
