@@ -3,6 +3,7 @@
 import pytest
 
 from harness.history import History
+from harness.simulating import Simulator
 from harness.yarn import SavedCluster
 from tests.e2e.conftest import _built_adapter, new_adapter  # noqa: F401
 
@@ -11,6 +12,11 @@ from tests.e2e.conftest import _built_adapter, new_adapter  # noqa: F401
 def history(tmp_path):
     """It has no config, and no file until something is imported."""
     return History(tmp_path / "history.db")
+
+
+@pytest.fixture
+def simulate(tmp_path):
+    return Simulator(tmp_path)
 
 
 @pytest.fixture

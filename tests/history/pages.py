@@ -2,9 +2,24 @@
 
 import html
 import re
+from html.parser import HTMLParser
 from typing import NamedTuple
 
 WIDTH, HEIGHT = 1000, 100  # Of each chart's viewBox.
+
+
+class Page(HTMLParser):
+    def __init__(self, source):
+        super().__init__()
+        self.tags, self.attributes, self.text = [], [], ""
+        self.feed(source)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.attributes += [name for name, _ in attributes]
+
+    def handle_data(self, data):
+        self.text += data
 
 
 class Chart(NamedTuple):

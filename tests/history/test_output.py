@@ -1,7 +1,6 @@
 """Tables, CSV and HTML say what JSON says, and names in them stay text."""
 
 import re
-from html.parser import HTMLParser
 
 import pytest
 
@@ -15,24 +14,10 @@ from harness.history import (
     rows_of,
     write_csv,
 )
-from pages import charts, page_table, text_table
+from pages import Page, charts, page_table, text_table
 
 KINDS = ["queues", "preemptions", "gpus", "hpas"]
 SIX_HOURS = period(MONDAY, 6 * HOUR)
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.attributes, self.text = [], [], ""
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        self.attributes += [name for name, _ in attributes]
-
-    def handle_data(self, data):
-        self.text += data
 
 
 def load(history, name):
