@@ -9,6 +9,7 @@ Usage: scripts/demo.sh [--keep]
 Installs what is missing, builds, then starts the adapter on the five-GPU sample beside a local
 Kubernetes control plane and prints what kubectl says. Everything listens on 127.0.0.1.
 It also shows YARN queues, and writes a report of a generated month to build/demo-report.html.
+Then it finds an HPA's cheapest target for that month, and writes build/demo-simulate.html.
 
   --keep   Leave it running until Ctrl-C, and print commands to try.
   --help   Show this text.

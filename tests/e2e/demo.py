@@ -27,6 +27,8 @@ KUBERNETES_DEFAULT_STABILIZATION = 300
 PODS = 5
 SAMPLE_INTERVAL = 2  # Seconds, as in the config.
 DEFAULT_REPORT = REPOSITORY / "build/demo-report.html"
+SIMULATION_PAGE = "demo-simulate.html"  # It is written beside the report.
+HPA = REPOSITORY / "examples/hpa/gpu-duty-cycle.yaml"
 
 HPAS_SELECTOR = "statefulset=inference"
 QUERIES_TO_TRY = [
@@ -76,13 +78,17 @@ def yarn_queues(shell):
     shell.show('usage-adapter get queue_preempted_containers -l by=queue --config "$CONFIG"')
 
 
+def generate(file, *flags):
+    generator = run([sys.executable, REPOSITORY / "tests/history/generated_month.py", *flags])
+    assert generator.returncode == 0, generator.stderr
+    file.write_text(generator.stdout)
+
+
 def generated_month(shell, directory, page):
     progress(
         "Importing a generated month for queues a (30%), b (50%) and c (20%). It is made up..."
     )
-    generator = run([sys.executable, REPOSITORY / "tests/history/generated_month.py"])
-    assert generator.returncode == 0, generator.stderr
-    (directory / "generated.csv").write_text(generator.stdout)
+    generate(directory / "generated.csv")
     page.parent.mkdir(parents=True, exist_ok=True)
 
     report = "usage-adapter report queues --history ~/history.db"
@@ -90,6 +96,18 @@ def generated_month(shell, directory, page):
     shell.show(f"{report} --metric queue_usage_of_guarantee | sed -n 1,8p")
     shell.show(f"{report} -o html > {shlex.quote(os.path.relpath(page))}")
     print(f"To see the generated month in a browser, open {page.absolute().as_uri()}\n", flush=True)
+
+
+def simulation(shell, directory, page):
+    progress("Replaying that month's load on a GPU workload, to find its HPA's cheapest target...")
+    generate(directory / "load.csv", "--hpa")
+    shell.show("usage-adapter history import ~/load.csv --history ~/history.db")
+    shell.set("HPA", os.path.relpath(HPA))
+    simulate = 'usage-adapter simulate -f "$HPA" --history ~/history.db --last 30d'
+    simulate += " --targets 50,60,70,80,90 --max-overload 0.1% --price 2.5"
+    shell.show(simulate)
+    shell.show(f"{simulate} -o html > {shlex.quote(os.path.relpath(page))}")
+    print(f"To see the simulation in a browser, open {page.absolute().as_uri()}\n", flush=True)
 
 
 def with_kubernetes(directory, keep):
@@ -150,7 +168,7 @@ def start_workloads(cluster):
     # An HPA ignores the samples of a pod's first two intervals, so let those pass first.
     warm_at = time.time() + 2 * SAMPLE_INTERVAL
     wait_for(lambda: parse_time(cluster.api.get(metric_path()).items[0]["timestamp"]) >= warm_at)
-    cluster.api.apply_file(REPOSITORY / "examples/hpa/gpu-duty-cycle.yaml")
+    cluster.api.apply_file(HPA)
 
 
 def progress(message):
@@ -171,6 +189,7 @@ def main():
             shell = shell_with_program(Path(directory))
             yarn_queues(shell)
             generated_month(shell, Path(directory), options.report)
+            simulation(shell, Path(directory), options.report.with_name(SIMULATION_PAGE))
             demo(Path(directory), options.keep)
         except KeyboardInterrupt:
             sys.exit(0 if options.keep else 130)

@@ -1,5 +1,6 @@
 """The demo prints what the README says it does, and every command that it suggests works."""
 
+import html
 import os
 import re
 import shutil
@@ -69,14 +70,14 @@ def test_without_kubernetes(environment, path_without_kubernetes, tmp_path):
     assert "Failure" not in tried
 
 
-def test_ends_by_itself_having_shown_yarn_and_a_generated_month(
+def test_ends_by_itself_having_shown_yarn_a_generated_month_and_its_simulation(
     environment, path_without_kubernetes
 ):
     demo = run(demo_command(environment), environment | {"PATH": path_without_kubernetes})
 
     assert demo.returncode == 0, demo.stderr
     assert '"value":"34"' in demo.stdout
-    usage, preemptions, _, month, _ = demo.stdout.split("$ usage-adapter ")[1:]
+    usage, preemptions, _, month, _, _, simulation, _ = demo.stdout.split("$ usage-adapter ")[1:]
     assert re.search(r"\b100\b", usage), usage
     for queue, containers in {"root.a": "3", "root.b": "0", "root.c": "1"}.items():
         [row] = [line for line in preemptions.splitlines() if queue in line]
@@ -86,3 +87,8 @@ def test_ends_by_itself_having_shown_yarn_and_a_generated_month(
     assert page.as_uri() in demo.stdout
     for report in [month, page.read_text()]:
         assert "source generated" in report and "root.c" in report
+
+    page = page.with_name("demo-simulate.html")
+    assert page.as_uri() in demo.stdout
+    [advised] = re.findall(r"averageValue: \S+", simulation)
+    assert advised in html.unescape(page.read_text())

@@ -2,6 +2,9 @@
 
 Queue a (30%) borrows for a batch each night, b (50%) works office hours and takes its share back
 by preemption, and c (20%) is nearly idle except on Saturdays. For one stretch there is no data.
+
+With `--hpa` it prints instead the month's load on examples/hpa/gpu-duty-cycle.yaml, in which 100
+keeps one GPU busy. That follows office hours too.
 """
 
 import argparse
@@ -10,6 +13,7 @@ import math
 import random
 import sys
 from datetime import date, datetime, time, timedelta
+from functools import partial
 from zoneinfo import ZoneInfo
 
 SOURCE = "generated"
@@ -20,6 +24,12 @@ MAXIMUMS = {"root.a": 80, "root.b": 100, "root.c": 60, "root": 100}
 BATCH_HOUR, SATURDAY = 2, 5
 OUTAGE_START, OUTAGE_LENGTH = (11 * 24 + 9) * 3600, 14 * 3600  # Seconds into the month.
 CONTAINER_MB, CONTAINER_VCORES = 4096, 2
+HPA = {
+    "namespace": "default",
+    "workload": "StatefulSet/inference",
+    "hpa": "inference",
+    "hpa_metric": "kubernetes.io|container|accelerator|duty_cycle",
+}
 
 
 class Month:
@@ -59,6 +69,15 @@ class Month:
                     total += count * size
                     writer.writerow([moment, f"queue_preempted_{name}", total, SOURCE, queue, ""])
 
+    def write_hpa_csv(self, file):
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["time", "metric", "value", *HPA])
+        chance = random.Random(5)
+        for moment in range(self.start, self.end, STEP):
+            if moment not in self.outage:
+                load = _gpu_load(datetime.fromtimestamp(moment, self.zone), chance)
+                writer.writerow([moment, "hpa_load", round(load), *HPA.values()])
+
     def _schedule(self, moment, wanted):
         """When the cluster is full, the queue that is furthest beyond its share gives way."""
         excess = max(0, sum(wanted.values()) - 100)
@@ -77,12 +96,8 @@ class Month:
 
 def _demand(local, workload, chance):
     """What each leaf asks for, in percent of the cluster."""
-    hour = local.hour + local.minute / 60
     workday = local.weekday() < SATURDAY
-
-    def around(centre, width):
-        return math.exp(-((((hour - centre + 12) % 24 - 12) / width) ** 2))
-
+    around = partial(_nearness, local)
     demand = {
         "root.a": 7 + 4 * around(15, 3) + 58 * workload * around(BATCH_HOUR + 0.5, 2.2),
         "root.b": 14 + 14 * around(3, 1.5) + (30 if workday else 6) * around(13.5, 4),
@@ -91,13 +106,28 @@ def _demand(local, workload, chance):
     return {queue: amount * chance.uniform(0.92, 1.08) for queue, amount in demand.items()}
 
 
+def _gpu_load(local, chance):
+    """About once a day, a burst doubles it."""
+    office = 330 if local.weekday() < SATURDAY else 110
+    burst = 2 if chance.random() < 0.004 else 1
+    return (60 + office * _nearness(local, 13.5, 4)) * burst * chance.uniform(0.8, 1.2)
+
+
+def _nearness(local, centre, width):
+    """It is 1 at the hour `centre`, and fades over `width` hours on either side."""
+    hour = local.hour + local.minute / 60
+    return math.exp(-((((hour - centre + 12) % 24 - 12) / width) ** 2))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--first-day", type=date.fromisoformat, help="default: 30 days ago")
     parser.add_argument("--timezone", default="UTC")
+    parser.add_argument("--hpa", action="store_true", help="print an HPA's load, and no queues")
     options = parser.parse_args()
     today = datetime.now(ZoneInfo(options.timezone)).date()
-    Month(options.first_day or today - timedelta(DAYS), options.timezone).write_csv(sys.stdout)
+    month = Month(options.first_day or today - timedelta(DAYS), options.timezone)
+    (month.write_hpa_csv if options.hpa else month.write_csv)(sys.stdout)
 
 
 if __name__ == "__main__":
