@@ -1,8 +1,8 @@
 """`usage-adapter simulate` predicts what the real controller does with the real adapter's answers.
 
 Each load runs both ways, with and without `behavior`. The real run is 15 times as fast: its HPA
-syncs every second, and every other time is shortened alike. Run with `-s` for the table that
-docs/simulate.md shows.
+syncs every second, and every other time is shortened alike. Run with `-s` for the figures that
+docs/simulate.md gives.
 """
 
 import itertools
