@@ -51,7 +51,7 @@ adapter_library(http/server USES tls PRIVATE Boost::url)
 adapter_library(google/auth USES http_client model tls PRIVATE cpp-jwt::cpp-jwt)
 adapter_library(google/monitoring USES google_auth PUBLIC monitoring_proto)
 adapter_library(kube/client USES http_client PRIVATE PkgConfig::yaml)
-adapter_library(kube/watch USES kube_client hpa telemetry)
+adapter_library(kube/watch USES kube_client hpa telemetry PUBLIC absl::btree)
 adapter_library(kube/access USES kube_watch http_server)
 adapter_library(kube/registration USES kube_client model tls)
 adapter_library(sources/common USES config google_auth kube_client snapshots

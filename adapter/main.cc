@@ -20,8 +20,19 @@ ExitCode Run(int argc, char** argv) {
   for (const auto add :
        {AddServe, AddGet, AddExplain, AddCheck, AddSimulate, AddReport, AddHistory})
     add(app, action);
+  AddExamples(app, {"check -f hpa.yaml", "explain web -n ml", "help report gpus"});
+  app.add_subcommand("version", "Print the version")->callback([&] {
+    action = [&] { return Print(app.version() + "\n"); };
+  });
+  app.add_subcommand("help", "Print the help of the command that follows");
+  std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  if (!words.empty() && words.front() == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
   try {
-    app.parse(argc, argv);
+    // CLI11 takes them from the back.
+    app.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? ExitCode::kFine : ExitCode::kBadUsage;
   }

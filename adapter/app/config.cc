@@ -90,7 +90,9 @@ SourceLimits ReadLimits(ConfigSection limits, Config& config) {
   limits.Read("selectorTerms", config.query.max_selector_terms);
   limits.Read("window", config.query.longest_window);
   limits.Read("replicas", config.query.max_replicas);
-  limits.Read("authCacheTtl", config.review_cache.ttl, absl::ZeroDuration());
+  // One that is given holds for every verdict.
+  for (absl::Duration* ttl : {&config.review_cache.ttl, &config.review_cache.vouched_ttl})
+    limits.Read("authCacheTtl", *ttl, absl::ZeroDuration());
   limits.Read("authCacheEntries", config.review_cache.entries);
   limits.Read("watchOutage", config.watch.outage, absl::Seconds(1));
   limits.Read("idleMetric", config.idle_metric);

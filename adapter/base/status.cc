@@ -29,6 +29,7 @@ Reason ReasonNamed(std::string_view name) {
 }
 
 Reason ReasonOf(const absl::Status& status) {
+  if (status.ok()) return Reason::kOther;
   return ReasonNamed(std::string(status.GetPayload(kReasonPayload).value_or(absl::Cord())));
 }
 

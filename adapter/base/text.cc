@@ -151,4 +151,12 @@ std::string Wrap(std::string_view text, std::string_view prefix) {
   return lines.append(prefix).append(line).append("\n");
 }
 
+void AppendWithin(size_t most, std::string_view bytes, std::string& text) {
+  constexpr size_t kLarge = size_t{8} << 20;
+  constexpr size_t kMostReserved = size_t{1} << 30;
+  if (const size_t size = text.size() + bytes.size(); size > kLarge && size > text.capacity())
+    text.reserve(std::max(size, std::min(most, kMostReserved)));
+  text.append(bytes);
+}
+
 }  // namespace usage_adapter

@@ -15,6 +15,10 @@ std::string_view WithoutByteOrderMark(std::string_view text);
 // A finite decimal number, with nothing before or after it.
 std::optional<double> ParseNumber(std::string_view text);
 
+// Appends to a text that may grow to `most` bytes. A large one is given all that room at once,
+// since pages cost nothing until they are written, and a copy would need twice the memory.
+void AppendWithin(size_t most, std::string_view bytes, std::string& text);
+
 // The parts between separators, leaving out empty ones.
 std::vector<std::string> Split(std::string_view text, char separator);
 std::string Join(std::span<const std::string> words, std::string_view separator = ", ");

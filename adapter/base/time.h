@@ -27,16 +27,29 @@ class Instant {
   int64_t Millis() const { return nanos_ / kPerMilli - (nanos_ % kPerMilli < 0 ? 1 : 0); }
 
   Instant operator+(absl::Duration more) const {
-    return Instant(absl::ToInt64Nanoseconds(SinceOrigin() + more));
+    if (!IsFinite()) return *this;
+    // Abseil converts a negative duration many times slower.
+    const bool back = more < absl::ZeroDuration();
+    const int64_t size = absl::ToInt64Nanoseconds(back ? -more : more);
+    if (int64_t sum = 0; size != InfiniteFuture().nanos_ &&
+                         !__builtin_add_overflow(nanos_, back ? -size : size, &sum))
+      return Instant(sum);
+    return back ? InfinitePast() : InfiniteFuture();
   }
   Instant operator-(absl::Duration less) const { return *this + -less; }
-  absl::Duration operator-(Instant earlier) const { return SinceOrigin() - earlier.SinceOrigin(); }
+  absl::Duration operator-(Instant earlier) const {
+    if (int64_t gap = 0;
+        IsFinite() && earlier.IsFinite() && !__builtin_sub_overflow(nanos_, earlier.nanos_, &gap))
+      return absl::Nanoseconds(gap);
+    return SinceOrigin() - earlier.SinceOrigin();
+  }
   auto operator<=>(const Instant&) const = default;
 
  private:
   static constexpr int64_t kPerMilli = 1'000'000;
 
   constexpr explicit Instant(int64_t nanos) : nanos_(nanos) {}
+  bool IsFinite() const { return *this != InfinitePast() && *this != InfiniteFuture(); }
   absl::Duration SinceOrigin() const {
     if (*this == InfinitePast()) return -absl::InfiniteDuration();
     return *this == InfiniteFuture() ? absl::InfiniteDuration() : absl::Nanoseconds(nanos_);

@@ -121,13 +121,28 @@ bool CheckOurApiService(const ClusterReader& cluster, const Registered& ours,
   const std::string look =
       fmt::format("kubectl -n {0} get pods,endpointslices; kubectl -n {0} logs deployment/{1}",
                   service.namespace_name, service.name);
+  const bool has_rival = registered.made_by_usage_adapter && !registered.other_ca_writer.empty();
+  const std::string bad_certificate =
+      !has_rival
+          ? fmt::format("Most likely the certificate is not for {}, or caBundle is not its CA.",
+                        service.Host())
+          : fmt::format("Its caBundle was last written by {}, and not by the adapter.",
+                        registered.other_ca_writer);
+  const std::string mend_certificate =
+      has_rival ? registered.HowToStopCaWriter()
+                : fmt::format(
+                      "serve a certificate for {}, or let the adapter make one (--tls-secret); {}",
+                      service.Host(), look);
   if (!registered.outage.empty()) {
-    diagnosis.Add(
-        subject,
-        {"api-service-unavailable", fmt::format("it is not Available ({}).", registered.outage),
-         AllHold(group) + " Namespaces cannot be deleted. A private cluster's firewall must "
-                          "let the control plane reach the pod's port.",
-         look});
+    // From Kubernetes 1.36 the probe verifies the certificate.
+    const bool is_of_tls = registered.outage.find("x509") != std::string::npos;
+    diagnosis.Add(subject, {"api-service-unavailable",
+                            fmt::format("it is not Available ({}).", registered.outage),
+                            AllHold(group) + " Namespaces cannot be deleted. " +
+                                (is_of_tls ? bad_certificate
+                                           : "A private cluster's firewall must let the control "
+                                             "plane reach the pod's port."),
+                            is_of_tls ? mend_certificate : look});
     return false;
   }
   // Discovery needs no review, and a read of a metric does.
@@ -143,22 +158,10 @@ bool CheckOurApiService(const ClusterReader& cluster, const Registered& ours,
     read.Update(metric);
   }
   if (read.ok()) return true;
-  diagnosis.Add(
-      subject,
-      {"read-fails",
-       fmt::format(
-           "it shows Available, but a real read fails: {}.{}", MessageOf(read),
-           discovery.ok()
-               ? ""
-               : fmt::format(
-                     " Most likely the certificate is not for {}, or caBundle is not its CA.",
-                     service.Host())),
-       AllHold(group),
-       discovery.ok()
-           ? look
-           : fmt::format(
-                 "serve a certificate for {}, or let the adapter make one (--tls-secret); {}",
-                 service.Host(), look)});
+  diagnosis.Add(subject, {"read-fails",
+                          fmt::format("it shows Available, but a real read fails: {}.{}",
+                                      MessageOf(read), discovery.ok() ? "" : " " + bad_certificate),
+                          AllHold(group), discovery.ok() ? look : mend_certificate});
   return false;
 }
 

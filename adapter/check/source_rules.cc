@@ -12,7 +12,7 @@ constexpr const char* kHoldsPastMaxAge =
 Finding Failing(std::string_view cause) {
   return {"source-fails", fmt::format("{}.", cause), kHoldsPastMaxAge,
           "check its address, credentials and rights; "
-          "docs/troubleshooting.md lists each message"};
+          "see docs/troubleshooting.md"};
 }
 
 Finding Stale(std::string_view cause) {

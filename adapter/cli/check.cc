@@ -132,6 +132,7 @@ void AddCheck(CLI::App& app, Action& action) {
       check, "--grace", [&flags](absl::Duration grace) { flags.grace = grace; },
       absl::ZeroDuration(), "How long a pod may be Pending, or Ready without a sample [5m]");
   AddOutput(check, flags.output, {"table", "json"});
+  AddExamples(check, {"check -f hpa.yaml", "check", "check -n ml --only hpas"});
   OnChosen(check, action, held, Check);
 }
 

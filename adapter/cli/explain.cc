@@ -100,6 +100,7 @@ void AddExplain(CLI::App& app, Action& action) {
       ->type_name("NAMESPACE");
   AddCluster(explain, flags.cluster);
   AddOutput(explain, flags.output, {"table", "json"});
+  AddExamples(explain, {"explain web -n ml", "explain keda-hpa-web -o json"});
   OnChosen(explain, action, held, Explain);
 }
 

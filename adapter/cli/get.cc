@@ -191,6 +191,8 @@ void AddGet(CLI::App& app, Action& action) {
       ->excludes("--hpa", "--namespace");
   get.add_flag("--explain", flags.explain, "Show what counted, what did not, and the arithmetic");
   AddOutput(get, flags.output, {"table", "json"});
+  AddExamples(get, {"get gpu_duty_cycle --config config.yaml -n ml -l by=pod",
+                    "get queue_usage --url http://resourcemanager:8088 -l by=queue --explain"});
   OnChosen(get, action, held, Get);
 }
 

@@ -143,6 +143,7 @@ void AddHistory(CLI::App& app, Action& action) {
   CLI::App& history =
       *app.add_subcommand("history", "Import, export, back up or restore the history");
   history.require_subcommand(0, 1);
+  AddExamples(history, {"history backup backup.db", "history export samples.csv --last 7d"});
   AddHistoryImports(history, action);
   const auto add = [&](const std::string& name, const std::string& description,
                        const std::string& stream,
@@ -158,9 +159,15 @@ void AddHistory(CLI::App& app, Action& action) {
   out.get_option("--to")->description("[the last sample]");
   out.add_option("-l,--selector", flags.selector, "On any label column, or on metric")
       ->type_name("SELECTOR");
-  add("backup", "Copy all of it into one file, even while `serve` runs", "output", BackUp);
-  add("restore", "Make it what a backup is", "input", Restore)
-      .add_flag("--replace", flags.replace, "Discard the samples that it holds now");
+  AddExamples(out,
+              {"history export samples.csv --last 7d", "history export - -l metric=queue_usage"});
+  AddExamples(
+      add("backup", "Copy all of it into one file, even while `serve` runs", "output", BackUp),
+      {"history backup backup.db", "history backup - --history history.db > backup.db"});
+  CLI::App& restore = add("restore", "Make it what a backup is", "input", Restore);
+  restore.add_flag("--replace", flags.replace, "Discard the samples that it holds now");
+  AddExamples(restore, {"history restore backup.db --history new.db",
+                        "history restore backup.db --replace"});
 }
 
 }  // namespace usage_adapter

@@ -177,6 +177,11 @@ void AddHistoryImports(CLI::App& history, Action& action) {
                       "Overwrite what the history holds for those times");
   }
   AddTimeZone(in, flags.timezone);
+  AddExamples(in, {"history import samples.csv --history history.db",
+                   "history import sheet.csv --timezone Europe/Berlin --date-order dmy"});
+  AddExamples(backfill,
+              {"history backfill --config config.yaml",
+               "history backfill --url http://resourcemanager:8088 --history history.db"});
   AddDateOrder(in, flags.date_order);
   AddDuration(
       in, "--max-gap",

@@ -143,7 +143,8 @@ ExitCode FromHistory(const ReportFlags& flags) {
 }
 
 CLI::App& AddOneReport(CLI::App& report, const std::string& name, const std::string& description,
-                       const std::string& selectors, ReportFlags& flags) {
+                       const std::string& selectors, const std::string& example,
+                       ReportFlags& flags) {
   CLI::App& command = *report.add_subcommand(name, description);
   PeriodOptions& period = flags.period;
   if (name == "shares") {
@@ -167,6 +168,8 @@ CLI::App& AddOneReport(CLI::App& report, const std::string& name, const std::str
   command.add_option("-l,--selector", flags.selector, "Such as " + selectors)
       ->type_name("SELECTOR");
   AddOutput(command, flags.output, {"table", "csv", "json", "html"});
+  AddExamples(command, {fmt::format("report {} {}", name, example),
+                        fmt::format("report {0} --last 7d -o html > {0}.html", name)});
   return command;
 }
 
@@ -177,8 +180,9 @@ void AddReport(CLI::App& app, Action& action) {
   ReportFlags& flags = *held;
   CLI::App& report = *app.add_subcommand("report", "Past usage of queues, GPUs, HPAs and shares");
   report.require_subcommand(0, 1);
+  AddExamples(report, {"report gpus --price 2.5 --top 10", "report hpas --last 1d"});
   CLI::App& queues = AddOneReport(report, "queues", "Means, peaks, busy hours and borrowing",
-                                  "queue=root.a,by=queue", flags);
+                                  "queue=root.a,by=queue", "-l by=queue --top 10", flags);
   OnChosen(queues, action, held, FromHistory<WriteQueuesReport>);
   queues.add_option("--at", flags.period.at, "Give the values at one time")
       ->type_name("TIME")
@@ -187,22 +191,22 @@ void AddReport(CLI::App& app, Action& action) {
       ->type_name("METRIC");
   OnChosen(
       AddOneReport(report, "preemptions", "Containers, memory and vCores preempted in each queue",
-                   "queue=root.a", flags),
+                   "queue=root.a", "-l by=queue --step 1d", flags),
       action, held, FromHistory<WritePreemptionsReport>);
   CLI::App& gpus =
       AddOneReport(report, "gpus", "Duty cycle, idle GPU-hours and cost, by workload or team",
-                   "namespace=ml or by=label.team", flags);
+                   "namespace=ml or by=label.team", "-l by=label.team --price 2.5", flags);
   OnChosen(gpus, action, held, FromHistory<WriteGpusReport>);
   gpus.add_option("--price", flags.prices,
                   "Of a GPU-hour, such as 2.5 or A100=2.5; it may be repeated")
       ->type_name("[MODEL=]P");
   OnChosen(AddOneReport(report, "hpas", "Each HPA's replicas, states and spells of trouble",
-                        "namespace=chat,hpa=llama", flags),
+                        "namespace=chat,hpa=llama", "-l namespace=chat --last 1d", flags),
            action, held, FromHistory<WriteHpasReport>);
 
   CLI::App& shares =
       AddOneReport(report, "shares", "Grid Engine usage, decay and shares, from accounting",
-                   "user=ann or by=project", flags);
+                   "user=ann or by=project", "-l by=project", flags);
   OnChosen(shares, action, held, FromAccounting);
   shares
       .add_option("--at", flags.period.at,

@@ -8,6 +8,7 @@
 #include "app/server.h"
 #include "cli/cli.h"
 #include "http/client/http_client.h"
+#include "os/loader.h"
 #include "os/system.h"
 #include "telemetry/log.h"
 
@@ -117,6 +118,7 @@ ExitCode Serve(const ServeFlags& given) {
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   SetLogFormat(flags.log_format == "json" ? LogFormat::kJson : LogFormat::kText);
   RaiseDescriptorLimit();
+  ForgetLoadersPages();
   const SystemClock clock;
   const absl::StatusOr<std::unique_ptr<Server>> made = MakeServer(flags, clock);
   if (!made.ok()) return Fail(ExitCode::kBadUsage, made.status());
@@ -273,6 +275,8 @@ void AddServe(CLI::App& app, Action& action) {
              "Where the ops port listens [the bind address]");
   AddPort(serve, "--ops-port", listen.ops_port, "Plain HTTP: /livez, /readyz and /metrics [8080]");
   AddKeda(serve, listen.keda);
+  AddExamples(serve, {"serve --config config.yaml",
+                      "serve --standalone --url http://resourcemanager:8088 --history history.db"});
   OnChosen(serve, action, held, Serve);
 }
 

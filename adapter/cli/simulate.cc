@@ -25,17 +25,31 @@ struct SimulateFlags {
   std::string output = "table";
 };
 
-absl::StatusOr<std::vector<double>> ReadTargets(const std::string& list, const Metric& metric) {
+std::optional<double> ReadNumber(std::string_view text, bool is_percentage) {
+  text = Trim(text);
+  if (is_percentage && text.ends_with('%')) text.remove_suffix(1);
+  return ParseQuantity(text);
+}
+
+absl::StatusOr<std::vector<double>> ReadTargets(const std::string& list,
+                                                const Autoscaler& autoscaler) {
+  const Metric& metric = *autoscaler.plan.metric;
   constexpr size_t kMostTargets = 100;
   std::vector<double> targets;
   for (const std::string& text : Split(list, ',')) {
-    const double target = ParseQuantity(Trim(text)).value_or(0);
+    const double target = ReadNumber(text, metric.IsPercentage()).value_or(0);
     if (IsInvalid(JudgeTarget(target, &metric)) || target != FloorToThousandths(target) ||
         target > kLargestQuantity) {
       return BadRequest("\"{}\" is not a target for {}, which takes {}", Excerpt(text, 60),
                         metric.name,
                         metric.IsPercentage() ? "a whole percentage such as 50"
                                               : "a number above 0, with at most three decimals");
+    }
+    if (autoscaler.IsUnreachable(target) && target != autoscaler.target) {
+      return BadRequest(
+          "at {} the HPA could never scale up, because 100 is within its tolerance; give {} or "
+          "less",
+          target, HighestReachableTarget(autoscaler.scenario.hpa.scale_up.tolerance));
     }
     targets.push_back(target);
   }
@@ -113,14 +127,18 @@ absl::Status Simulate(const SimulateFlags& flags) {
       .price = flags.price,
       .on_progress = [&](size_t done, size_t total) { progress.Show("Simulating", done, total); }};
   if (flags.targets) {
-    ASSIGN_OR_RETURN(
-        options.targets,
-        WithContext("--targets", ReadTargets(*flags.targets, *autoscaler.plan.metric)));
+    ASSIGN_OR_RETURN(options.targets,
+                     WithContext("--targets", ReadTargets(*flags.targets, autoscaler)));
   }
   ReportRequest request = RequestFor(flags.output);
   ASSIGN_OR_RETURN(request.period, AsUsage(Period::From(flags.period, clock.Wall())));
   progress.Show("Reading");
   ASSIGN_OR_RETURN(const Load load, ReadLoad(flags, found.history, autoscaler, request.period));
+  if (!flags.capacity && !flags.load.empty() &&
+      std::ranges::max(load.steps, {}, &Load::Step::value).value < 100) {
+    autoscaler.notes.emplace_back(
+        "The load never fills one replica. If it is not in percent of one, give --capacity.");
+  }
   request.period.from = load.from();
   request.period.to = load.to();
   ASSIGN_OR_RETURN(const Comparison comparison, Compare(autoscaler, load, options));
@@ -130,12 +148,12 @@ absl::Status Simulate(const SimulateFlags& flags) {
 
 ExitCode RunSimulate(const SimulateFlags& flags) { return Deliver(Simulate(flags)); }
 
-// A number from `least` to `most`, which `expected` describes. It may end in a percent sign.
+// A number from `least` to `most`, which `expected` describes. One of at most 100 is a percentage.
 CLI::Option* AddNumber(CLI::App& command, const std::string& name, std::optional<double>& number,
                        std::pair<double, double> range, const std::string& expected,
                        const std::string& description) {
   const auto parse = [&number, name, range, expected](const std::string& text) {
-    number = ParseNumber(Trim(std::string_view(text).substr(0, text.find_last_not_of('%') + 1)));
+    number = ReadNumber(text, /*is_percentage=*/range.second == 100);
     if (!number || *number < range.first || *number > range.second)
       throw CLI::ValidationError(name,
                                  fmt::format("expected {}, not {}", expected, Excerpt(text, 60)));

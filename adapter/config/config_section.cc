@@ -49,10 +49,41 @@ struct ConfigSection::File {
     mapping.line = line;
     if (node.IsMap()) {
       for (const auto& member : node) Add(mapping, member.first, member.second);
+      Merge(mapping);
     } else if (!node.IsNull()) {
       problems.emplace(line, fmt::format("{}: expected lines of `key: value`", name));
     }
     return &mapping;
+  }
+
+  // A merge key takes one map, or a list of them. What is written wins, and then the first.
+  void Merge(Mapping& mapping) {
+    // Aliases can make maps merge each other without end.
+    constexpr size_t kMostMerged = 100;
+    const auto merge_key = std::ranges::find(mapping.entries, "<<", &Mapping::Entry::key);
+    if (merge_key == mapping.entries.end()) return;
+    const int line = merge_key->line;
+    std::list<YAML::Node> pending = {merge_key->value};
+    mapping.entries.erase(merge_key);
+    for (size_t merged = 0; !pending.empty(); ++merged) {
+      const YAML::Node next = pending.front();
+      pending.pop_front();
+      if (merged == kMostMerged || !(next.IsMap() || next.IsSequence())) {
+        problems.emplace(
+            line, "<<: expected an alias of a map, such as *defaults, or a short list of them");
+        return;
+      }
+      const auto later = pending.begin();
+      for (const auto& member : next) {
+        if (next.IsSequence()) {
+          pending.insert(later, member);
+        } else if (member.first.Scalar() == "<<") {
+          pending.insert(later, member.second);
+        } else if (mapping.Find(member.first.Scalar()) == nullptr) {
+          Add(mapping, member.first, member.second);
+        }
+      }
+    }
   }
 
   void Add(Mapping& mapping, const YAML::Node& key, const YAML::Node& value) {

@@ -8,6 +8,7 @@
 #include "history/csv_files.h"
 #include "model/hpa_state.h"
 #include "model/recorded.h"
+#include "model/short_names.h"
 
 namespace usage_adapter {
 namespace {
@@ -57,15 +58,14 @@ absl::Status CheckMeanings(const SeriesKey& key) {
 }
 
 // The full paths that end in `name`, among the queues that a row of `source` could mean.
-void AddPathsEndingIn(const std::string& name, const std::string& source,
-                      const QueuesBySource& known, std::set<std::string>& paths) {
-  for (const auto& [owner, queues] : known) {
+std::set<std::string> PathsEndingIn(const std::string& name, const std::string& source,
+                                    const std::multimap<std::string, ShortNames>& by_source) {
+  std::set<std::string> paths;
+  for (const auto& [owner, queues] : by_source) {
     if (!source.empty() && !owner.empty() && owner != source) continue;
-    for (auto path = queues.lower_bound(kRootQueue);
-         path != queues.end() && path->first.starts_with(kRootQueue); ++path) {
-      if (IsShortNameOf(name, path->first)) paths.insert(path->first);
-    }
+    for (const auto* queue : queues.Find(name)) paths.insert(queue->first);
   }
+  return paths;
 }
 
 }  // namespace
@@ -215,6 +215,10 @@ void CsvImport::Refuse(size_t line, const absl::Status& problem) {
 
 // A name that no path ends in stays as it is, since Grid Engine's queues have no paths.
 absl::Status CsvImport::CompleteQueueNames(const QueuesBySource& own, const QueuesBySource& held) {
+  std::multimap<std::string, ShortNames> by_source;
+  for (const QueuesBySource* known : {&own, &held}) {
+    for (const auto& [source, queues] : *known) by_source.emplace(source, ShortNames(queues));
+  }
   // By source and name.
   std::map<std::pair<std::string, std::string>, std::string> renamed;
   for (const auto& [source, queues] : own) {
@@ -224,9 +228,7 @@ absl::Status CsvImport::CompleteQueueNames(const QueuesBySource& own, const Queu
                known.second.contains(name);
       };
       if (IsQueuePath(name) || std::ranges::any_of(held, holds_it)) continue;
-      std::set<std::string> paths;
-      for (const QueuesBySource* known : {&own, &held})
-        AddPathsEndingIn(name, source, *known, paths);
+      const std::set<std::string> paths = PathsEndingIn(name, source, by_source);
       if (paths.size() > 1)
         return BadRequest("{}: several queues are named {}; give the full path of one: {}", name_,
                           Excerpt(name, 100), ListSome({paths.begin(), paths.end()}));

@@ -8,7 +8,7 @@
 namespace usage_adapter {
 namespace {
 
-constexpr double kLargest = 1e15;
+constexpr double kLargestCell = 1e15;
 
 // Each is how some monitoring system or spreadsheet writes that it has no value.
 bool SaysMissing(std::string_view text) {
@@ -30,6 +30,15 @@ bool IsGrouped(std::string_view text, char mark) {
 
 char OtherMark(char mark) { return mark == '.' ? ',' : '.'; }
 
+void DropPercentSign(std::string& text) {
+  if (!text.ends_with('%')) return;
+  text.pop_back();
+  // Spreadsheets put one of these before the sign.
+  for (const std::string_view space : {" ", "\u00A0", "\u202F"}) {
+    if (text.ends_with(space)) text.resize(text.size() - space.size());
+  }
+}
+
 void DropSpacesBetweenThousands(std::string& text) {
   if (text.find_first_not_of("0123456789.,") == std::string::npos) return;
   std::string spaced =
@@ -46,13 +55,7 @@ absl::StatusOr<std::optional<CsvNumbers::Number>> CsvNumbers::Read(std::string_v
                                                                    bool is_at_most_100) {
   if (cell.empty()) return std::nullopt;
   std::string text(Trim(cell));
-  if (text.ends_with('%')) {
-    text.pop_back();
-    // Spreadsheets put one of these before the sign.
-    for (const std::string_view space : {" ", "\u00A0", "\u202F"}) {
-      if (text.ends_with(space)) text.resize(text.size() - space.size());
-    }
-  }
+  DropPercentSign(text);
   DropSpacesBetweenThousands(text);
   Number number;
   char decimal_mark = 0;
@@ -72,7 +75,7 @@ absl::StatusOr<std::optional<CsvNumbers::Number>> CsvNumbers::Read(std::string_v
     std::ranges::replace(text, ',', '.');
   }
   number.value = ParseNumber(text).value_or(-1);
-  if (number.value >= 0 && number.value < kLargest) {
+  if (number.value >= 0 && number.value < kLargestCell) {
     if (decimal_mark != 0) NoteDecimalMark(decimal_mark);
     return number;
   }

@@ -129,20 +129,24 @@ class Steerer {
 
   // The controller must find the one value once for each pod or replica by which it divides.
   std::vector<Item> ItemsOf(const Situation& situation, Item item) const {
+    const auto count = static_cast<size_t>(situation.Items());
+    const MetricType type = situation.goal.source;
+    if (type == MetricType::kObject || situation.goal.MultipliesByReady()) {
+      item.value = item.unrounded = item.value * static_cast<double>(count);
+      return {std::move(item)};
+    }
+    if (plan_.values_only) return std::vector(count, Item{{}, item.time, item.value});
     std::vector<Item> items;
-    items.reserve(static_cast<size_t>(situation.Items()));
-    if (situation.goal.source == MetricType::kPods) {
+    items.reserve(count);
+    if (type == MetricType::kPods) {
       for (const auto* pods : {&binding_.workload->pods, &binding_.workload->strangers}) {
         for (const Pod* pod : *pods) {
           if (pod->IsLive()) items.emplace_back(item).labels["pod"] = pod->name.str();
         }
       }
-    } else if (situation.goal.source == MetricType::kExternal && situation.goal.DividesByStatus()) {
-      for (int64_t i = 0; i < situation.Items(); ++i)
-        items.emplace_back(item).labels["replica"] = std::to_string(i);
     } else {
-      item.value = item.unrounded = item.value * static_cast<double>(situation.Items());
-      items.push_back(std::move(item));
+      for (size_t i = 0; i < count; ++i)
+        items.emplace_back(item).labels["replica"] = std::to_string(i);
     }
     return items;
   }

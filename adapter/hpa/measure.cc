@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <cmath>
-#include <map>
+#include <ranges>
 #include <set>
 
 #include "base/text.h"
@@ -9,12 +9,14 @@
 namespace usage_adapter {
 namespace {
 
-// The rows of one pod. A replica has one pod, or for a LeaderWorkerSet its leader and its workers.
+// One pod, and its stretch of all the rows.
 struct PodRows {
   const Pod* pod;
-  std::vector<SeriesRow> rows{};
+  // A replica is one pod, or for a LeaderWorkerSet a leader and then its workers.
+  bool leads;
+  ptrdiff_t first;
+  ptrdiff_t last;
 };
-using Replica = std::vector<PodRows>;
 
 // A sample covers the time before it, when the pod may still have been loading its model.
 Instant WarmFrom(const Pod& pod, absl::Duration warm_up) {
@@ -71,8 +73,14 @@ class OwnSurvey {
         reducer_(sampler.plan().reducer == kSum ? kMean : sampler.plan().reducer) {}
 
   absl::StatusOr<Measurement> Run() && {
-    std::vector<Replica> replicas = GatherRows();
-    for (Replica& replica : replicas) Survey(replica);
+    GatherRows();
+    values_.reserve(pods_.size());
+    rows_of_value_.reserve(pods_.size());
+    counted_.reserve(all_rows_.size());
+    for (auto leader = pods_.begin(); leader != pods_.end();) {
+      const auto next = std::ranges::find_if(leader + 1, pods_.end(), &PodRows::leads);
+      Survey({std::exchange(leader, next), next});
+    }
     if (sampler_.trace() != nullptr) TraceOtherPods();
     if (account_ != nullptr) {
       account_->silent.assign(measurement_.silent.begin(), measurement_.silent.end());
@@ -90,45 +98,47 @@ class OwnSurvey {
  private:
   // Every pod's window starts where that of the newest pod with a sample does. Older points hold
   // load that has since moved to that pod, and would count it twice.
-  std::vector<Replica> GatherRows() {
+  void GatherRows() {
     const Workload& workload = *binding_.workload;
-    std::vector<Replica> replicas(workload.pods.size());
-    for (size_t i = 0; i < replicas.size(); ++i) {
-      replicas[i].push_back({workload.pods[i]});
-      if (!workload.workers.empty()) {
-        for (const Pod* worker : workload.workers[i]) replicas[i].push_back({worker});
+    pods_.reserve(workload.pods.size());
+    all_rows_.reserve(workload.pods.size());
+    const auto gather = [&](const Pod* pod, bool leads) {
+      const auto first = std::ssize(all_rows_);
+      sampler_.AppendRowsOfPod(pod->name, all_rows_);
+      pods_.push_back({pod, leads, first, std::ssize(all_rows_)});
+      for (const SeriesRow& row : all_rows_ | std::views::drop(first)) {
+        const Instant warm = WarmFrom(*pod, row.WarmUp());
+        if (pod->IsServing() && row.points->newest().time >= warm)
+          cuts_.window_start = std::max(cuts_.window_start, warm);
       }
-      for (auto& [pod, rows] : replicas[i]) {
-        sampler_.AppendRowsOfPod(pod->name, rows);
-        for (const SeriesRow& row : rows) {
-          const Instant warm = WarmFrom(*pod, row.WarmUp());
-          if (pod->IsServing() && row.points->newest().time >= warm)
-            cuts_.window_start = std::max(cuts_.window_start, warm);
-        }
-      }
+    };
+    for (size_t i = 0; i < workload.pods.size(); ++i) {
+      gather(workload.pods[i], /*leads=*/true);
+      if (workload.workers.empty()) continue;
+      for (const Pod* worker : workload.workers[i]) gather(worker, /*leads=*/false);
     }
     cuts_.snapshots_start =
         std::max({cuts_.window_start, workload.ready.changed(), binding_.hpa->last_scale_time});
-    return replicas;
   }
 
-  void Survey(Replica& replica) {
+  void Survey(std::span<const PodRows> replica) {
     bool carries = false;
     double sum = 0;
     int picked = 0;
     const auto first_row = std::ssize(counted_);
     // A request describes a group of pods by its leader.
     const bool described = sampler_.described().Has(*replica.front().pod);
-    for (PodRows& one : replica) {
-      carries = SamplePod(one, described) || carries;
-      if (one.rows.empty()) continue;
-      if (account_ != nullptr && HasUnusedGpu(one.rows))
+    for (const PodRows& one : replica) {
+      rows_.assign(all_rows_.begin() + one.first, all_rows_.begin() + one.last);
+      carries = SamplePod(*one.pod, rows_, described) || carries;
+      if (rows_.empty()) continue;
+      if (account_ != nullptr && HasUnusedGpu(rows_))
         account_->with_unused_gpu.push_back(one.pod->name);
-      const HeldPoint sample = SampleOfPod(metric_, one.rows);
+      const HeldPoint sample = SampleOfPod(metric_, rows_);
       measurement_.time = std::min(measurement_.time, sample.time);
       sum += sample.value;
       ++picked;
-      for (const SeriesRow& row : one.rows) counted_.push_back(row.series);
+      for (const SeriesRow& row : rows_) counted_.push_back(row.series);
     }
     if (carries) ++measurement_.carriers;
     NoteSilence(*replica.front().pod, carries);
@@ -162,9 +172,8 @@ class OwnSurvey {
 
   // Keeps the rows that the selector picks and that count. Returns whether any row counts, picked
   // or not: one instance's GPU stands for the whole workload.
-  bool SamplePod(PodRows& one, bool described) {
-    auto& [pod, rows] = one;
-    if (pod->IsLive() && !pod->ready && !IsOverloaded(one)) {
+  bool SamplePod(const Pod& pod, std::vector<SeriesRow>& rows, bool described) {
+    if (pod.IsLive() && !pod.ready && !IsOverloaded(pod, rows)) {
       for (const SeriesRow& row : std::exchange(rows, {}))
         sampler_.LeaveOut(row, "its pod is not Ready");
       return false;
@@ -172,7 +181,7 @@ class OwnSurvey {
     bool carries = false;
     size_t kept = 0;
     for (SeriesRow& row : rows) {
-      cuts_.not_before = WarmFrom(*pod, row.WarmUp());
+      cuts_.not_before = WarmFrom(pod, row.WarmUp());
       if (!described) sampler_.LeaveOut(row, "its pod is not one that the request describes");
       const bool picked = described && sampler_.Sample(row, cuts_);
       if (!picked && !sampler_.HasSample(row, cuts_.not_before)) continue;
@@ -187,10 +196,10 @@ class OwnSurvey {
 
   // Overload fails readiness probes, and must not hide itself. Any reducer but the mean would let
   // one sick pod stand for all the others.
-  bool IsOverloaded(const PodRows& one) const {
+  bool IsOverloaded(const Pod& pod, std::span<const SeriesRow> rows) const {
     std::vector<SeriesRow> warm;
-    for (const SeriesRow& row : one.rows) {
-      if (!sampler_.HasSample(row, WarmFrom(*one.pod, row.WarmUp()))) continue;
+    for (const SeriesRow& row : rows) {
+      if (!sampler_.HasSample(row, WarmFrom(pod, row.WarmUp()))) continue;
       warm.emplace_back(row).sample = row.points->newest();
     }
     TakeRepeatedScrapes(warm);
@@ -203,18 +212,23 @@ class OwnSurvey {
     const auto repeats = [](const Series* series) {
       return !series->own_share && !series->gpu.empty();
     };
-    std::map<std::string_view, int> sharers;
+    // Equal names share their text, so its address stands for the GPU.
+    std::vector<const std::string*> gpus;
+    gpus.reserve(counted_.size());
     for (const Series* series : counted_) {
-      if (repeats(series)) ++sharers[series->gpu];
+      if (repeats(series)) gpus.push_back(&series->gpu.str());
     }
+    std::ranges::sort(gpus);
+    const auto sharers = [&](const Series* series) {
+      return static_cast<double>(std::ranges::equal_range(gpus, &series->gpu.str()).size());
+    };
     double sum = 0;
     double weights = 0;
     for (size_t i = 0; i < values_.size(); ++i) {
       const auto [first, last] = rows_of_value_[i];
       double weight = 0;
       for (const Series* series : std::span(counted_.begin() + first, counted_.begin() + last)) {
-        weight += (repeats(series) ? 1.0 / sharers[series->gpu] : 1.0) /
-                  static_cast<double>(last - first);
+        weight += (repeats(series) ? 1 / sharers(series) : 1.0) / static_cast<double>(last - first);
       }
       sum += weight * values_[i];
       weights += weight;
@@ -292,6 +306,10 @@ class OwnSurvey {
   const Metric& metric_;
   const Reducer reducer_;
   Sampler::Cuts cuts_;
+  std::vector<PodRows> pods_;
+  std::vector<SeriesRow> all_rows_;
+  // Those of the pod that is being surveyed.
+  std::vector<SeriesRow> rows_;
   Measurement measurement_{.time = Instant::InfiniteFuture()};
   std::vector<const Pod*> silent_;
   // How many of those are too new to have a sample.

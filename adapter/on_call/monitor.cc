@@ -36,7 +36,7 @@ Monitor::Monitor(const Clock& clock, KubeApi& api, const Router& router, StatusB
     std::weak_ptr<const StatusBoard::Rows> reviewed;
     while (SleepFor(kTick, stop)) {
       board.SetClientele(clientele());
-      const std::shared_ptr<const StatusBoard::Rows> rows = board.Refresh(router, kSparing);
+      const std::shared_ptr<const StatusBoard::Rows> rows = board.Tend(router, kSparing);
       // Only a new pass can show that a state has lasted.
       if (std::exchange(reviewed, rows).lock() == rows) continue;
       announcer.Review(*rows, clock_.Read());

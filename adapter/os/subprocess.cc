@@ -12,6 +12,7 @@
 
 #include <absl/cleanup/cleanup.h>
 
+#include "base/text.h"
 #include "os/clock.h"
 #include "os/system.h"
 
@@ -63,12 +64,13 @@ absl::StatusOr<pid_t> Spawn(const Command& command, int output) {
 }
 
 // Appends what arrives within a moment, and returns whether anything did.
-bool ReadSome(int descriptor, std::string& output) {
+bool ReadSome(int descriptor, size_t most, std::string& output) {
   pollfd readable{.fd = descriptor, .events = POLLIN, .revents = 0};
   if (poll(&readable, 1, /*timeout=*/10) <= 0) return false;
   std::array<char, 4096> chunk{};
   const ssize_t size = read(descriptor, chunk.data(), chunk.size());
-  if (size > 0) output.append(chunk.data(), static_cast<size_t>(size));
+  if (size > 0)
+    AppendWithin(most + chunk.size(), {chunk.data(), static_cast<size_t>(size)}, output);
   return size > 0;
 }
 
@@ -101,7 +103,7 @@ absl::StatusOr<std::string> RunCommand(const Command& command, const std::stop_t
     if (stop.stop_requested() || SystemClock().Now() > deadline) {
       return Unavailable("{} did not finish within {}", program, DescribeDuration(command.timeout));
     }
-  } while (ReadSome(pipe[0], output) || !exited);
+  } while (ReadSome(pipe[0], command.max_output_bytes, output) || !exited);
 
   if (WIFSIGNALED(status)) return Unavailable("{} died of signal {}", program, WTERMSIG(status));
   if (exit_code != nullptr) *exit_code = WEXITSTATUS(status);

@@ -20,7 +20,11 @@ absl::StatusOr<std::string> ReadFile(const std::string& path) {
   }
   const std::ifstream file(path, std::ios::binary);
   if (!file) return Unavailable("cannot read {}: {}", path, SystemErrorText(errno));
-  std::ostringstream content;
+  // With room for all of it, a large file is not copied as it is read.
+  std::string room;
+  if (const uintmax_t size = std::filesystem::file_size(path, ignored); !ignored)
+    room.reserve(size);
+  std::ostringstream content(std::move(room));
   content << file.rdbuf();
   return std::move(content).str();
 }

@@ -122,6 +122,8 @@ struct Plan {
   bool shaped = false;
   // The filters choose the namespaces, which only crossNamespaceReaders may do.
   bool crosses_namespaces = false;
+  // Its caller reads no label of an item, as an HPA reads none, so they may be left out.
+  bool values_only = false;
   // What to fetch first, for a metric that is fetched on demand.
   std::optional<GoogleQuery> google{};
 };

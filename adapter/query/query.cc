@@ -30,10 +30,10 @@ absl::Status CheckCluster(const Plan& plan, const World& world) {
 void AddIdentifyingLabels(const Plan& plan, std::vector<Item>& items) {
   for (Item& item : items) {
     if (plan.metric->IsPerPod() && !plan.crosses_namespaces) {
-      item.labels.emplace("namespace", plan.namespace_name);
+      item.labels.try_emplace("namespace", plan.namespace_name);
     }
     for (const auto& [key, requirement] : plan.filters) {
-      if (requirement.IsEquality()) item.labels.emplace(key.name, requirement.values[0]);
+      if (requirement.IsEquality()) item.labels.try_emplace(key.name, requirement.values[0]);
     }
   }
 }
@@ -47,7 +47,7 @@ absl::StatusOr<Answer> AnswerInNamespace(const Plan& plan, const World& world, T
   sampler.TraceImpossible();
   ASSIGN_OR_RETURN(Answer answer, answer_series(sampler));
 
-  AddIdentifyingLabels(plan, answer.items);
+  if (!plan.values_only) AddIdentifyingLabels(plan, answer.items);
   std::ranges::move(sampler.Warnings(), std::back_inserter(answer.warnings));
   return answer;
 }

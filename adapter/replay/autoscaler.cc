@@ -23,7 +23,7 @@ absl::Status CheckFindings(const Diagnosis& diagnosis, Autoscaler& autoscaler) {
       errors.push_back(fmt::format("{} Fix: {}", finding.problem, finding.fix));
     }
   }
-  return errors.empty() ? absl::OkStatus() : BadRequest("{}", Join(errors, "\n"));
+  return errors.empty() ? absl::OkStatus() : BadRequest("{}", Join(errors, ". "));
 }
 
 absl::Status ReadHpa(const Manifest& written, const HpaContext& context, Autoscaler& autoscaler) {
@@ -48,6 +48,8 @@ absl::Status ReadHpa(const Manifest& written, const HpaContext& context, Autosca
   autoscaler.plan = asked.plan;
   autoscaler.scenario.hpa = checked.hpa;
   autoscaler.scenario.hpa.metrics = {asked.listed};
+  // The checks have lowered one that is too high.
+  autoscaler.scenario.hpa.metrics.front().target = checked.hpa.metrics.front().target;
   autoscaler.manifest = std::make_shared<Manifest>(checked.corrected);
   autoscaler.target_pointer = fmt::format("/spec/metrics/{}/{}/target/{}", asked.index, asked.key,
                                           FieldOf(asked.listed.type));
@@ -89,6 +91,9 @@ absl::Status ReadScaledObject(const Manifest& written, const HpaContext& context
     return BadRequest("a ScaledJob has no replicas to scale; give an HPA or a ScaledObject");
   if (!At(written, "spec.advanced.scalingModifiers.formula").is_null())
     return BadRequest("a formula of scalingModifiers cannot be simulated");
+  for (const char* field : {"metadata.name", "spec.scaleTargetRef.name"}) {
+    if (TextAt(written, field).empty()) return BadRequest("it has no {}", field);
+  }
   Diagnosis diagnosis;
   CheckScaledObject(written, /*owned=*/nullptr, context, diagnosis);
   RETURN_IF_ERROR(CheckFindings(diagnosis, autoscaler));

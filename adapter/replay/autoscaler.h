@@ -28,6 +28,11 @@ struct Autoscaler {
   // Its manifest's words for its bounds.
   const char* MinField() const { return scenario.keda ? "minReplicaCount" : "minReplicas"; }
   const char* MaxField() const { return scenario.keda ? "maxReplicaCount" : "maxReplicas"; }
+  // Whether its HPA could never scale up at this target.
+  bool IsUnreachable(double at) const {
+    return JudgeTarget(at, plan.metric, scenario.hpa.scale_up.tolerance) ==
+           TargetFault::kUnreachable;
+  }
   // The fields that change, as a merge patch; or all of a manifest whose version has been removed.
   std::string YamlOf(const Change& change) const;
 

@@ -164,6 +164,8 @@ absl::StatusOr<Comparison> Compare(const Autoscaler& autoscaler, const Load& loa
   const Scenario& scenario = autoscaler.scenario;
   std::vector<double> targets = options.targets.empty() ? Sweep(autoscaler) : options.targets;
   targets.push_back(autoscaler.target);
+  if (autoscaler.IsUnreachable(autoscaler.target))
+    targets.push_back(HighestReachableTarget(scenario.hpa.scale_up.tolerance));
   std::ranges::sort(targets);
   targets.erase(std::ranges::unique(targets).begin(), targets.end());
 
@@ -171,7 +173,8 @@ absl::StatusOr<Comparison> Compare(const Autoscaler& autoscaler, const Load& loa
   RETURN_IF_ERROR(AddYardsticks(load, scenario.capacity, options.max_overload, comparison));
   ASSIGN_OR_RETURN(comparison.results, ReplayEach(scenario, load, targets, options));
   const auto rank = [&](const TargetResult& result) {
-    return std::tuple(std::max(result.bill.overload, options.max_overload),
+    return std::tuple(autoscaler.IsUnreachable(result.target),
+                      std::max(result.bill.overload, options.max_overload),
                       result.bill.replica_hours, result.bill.overload,
                       result.target != autoscaler.target);
   };

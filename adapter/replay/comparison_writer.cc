@@ -70,6 +70,7 @@ class ComparisonWriter {
     if (&result == &own_) roles.emplace_back("present");
     if (IsRecommended(result)) roles.emplace_back("recommended");
     if (result.bill.overload > options_.max_overload) roles.emplace_back("overloaded");
+    if (autoscaler_.IsUnreachable(result.target)) roles.emplace_back("never scales up");
     return Join(roles);
   }
 
@@ -79,6 +80,12 @@ class ComparisonWriter {
         "the part of all load that exceeded the Ready replicas' capacity, and may be up to {}.",
         NumberCell(scenario_.capacity), DescribeDuration(scenario_.pods.startup),
         DescribeDuration(scenario_.interval), Percent(options_.max_overload)));
+    if (autoscaler_.IsUnreachable(own_.target)) {
+      output_.Note(
+          fmt::format("At its present target of {} the HPA can never scale up, because 100 is "
+                      "within its tolerance.",
+                      NumberCell(own_.target)));
+    }
     if (load_.saturated > 0) {
       output_.Note(
           fmt::format("For {} the metric sat at 100, so the true load is unknown and overload is a "
@@ -126,9 +133,11 @@ class ComparisonWriter {
     if (keeps_up_) {
       document.advice = Recommendation();
       if (comparison_.fixed.replica_hours < best_.bill.replica_hours) {
-        document.advice +=
-            fmt::format(" {} is cheaper than every target that keeps up: it takes {}.", fixed_count,
-                        Spending(comparison_.fixed));
+        document.advice += fmt::format(
+            " {} is cheaper than every target that keeps up: it takes {}, and saves {} "
+            "replica-hours.",
+            fixed_count, Spending(comparison_.fixed),
+            NumberCell(best_.bill.replica_hours - comparison_.fixed.replica_hours));
       }
       document.code = autoscaler_.YamlOf({.target = best_.target});
       return;
@@ -206,7 +215,8 @@ class ComparisonWriter {
                     rest);
     };
     ReportTable& table = output_.AddTable(
-        {.names = {"TARGET"},
+        {.title = "Each target, beside a fixed count and the ideal",
+         .names = {"TARGET"},
          .figures = with_cost("REPLICA-HOURS", "COST", {"OVERLOAD", "SCALINGS", "PEAK", "NOTE"})});
     const auto add = [&](std::string name, const Bill& bill, const TextRow& rest) {
       table.Add(Joined({std::move(name)},

@@ -127,21 +127,21 @@ absl::StatusOr<std::vector<Figure>> SelectFigures(const HistoryReader& history,
 absl::StatusOr<FigureData> ReadFigure(const HistoryReader& history, const Figure& figure,
                                       Millis from, Millis to) {
   FigureData data;
+  const auto add = [&](std::span<const StoredSeries> all, Millis until) -> absl::Status {
+    for (const StoredSeries& series : all) {
+      ASSIGN_OR_RETURN(Timeline more, history.Read(series, from, until));
+      const size_t before = data.timeline.size();
+      data.timeline = before == 0 ? std::move(more)
+                                  : FillGaps(std::move(data.timeline), more, figure.metric->unit);
+      data.estimated = data.estimated || (series.key.estimated && data.timeline.size() > before);
+    }
+    return absl::OkStatus();
+  };
   if (!figure.before_split.empty()) {
     ASSIGN_OR_RETURN(const Millis split, FirstTimeOf(history, figure, to));
-    if (split > from) {
-      ASSIGN_OR_RETURN(
-          data, ReadFigure(history, {.metric = figure.metric, .series = figure.before_split}, from,
-                           split));
-    }
+    if (split > from) RETURN_IF_ERROR(add(figure.before_split, split));
   }
-  for (const StoredSeries& series : figure.series) {
-    ASSIGN_OR_RETURN(Timeline more, history.Read(series, from, to));
-    const size_t before = data.timeline.size();
-    data.timeline = before == 0 ? std::move(more)
-                                : FillGaps(std::move(data.timeline), more, figure.metric->unit);
-    data.estimated = data.estimated || (series.key.estimated && data.timeline.size() > before);
-  }
+  RETURN_IF_ERROR(add(figure.series, to));
   return data;
 }
 

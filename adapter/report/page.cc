@@ -11,7 +11,7 @@
 namespace usage_adapter {
 namespace {
 
-using Fields = kainjow::mustache::object;
+using Slots = kainjow::mustache::object;
 using List = kainjow::mustache::list;
 
 // Of each chart's viewBox.
@@ -49,7 +49,7 @@ class PageColumns {
   std::vector<size_t> order_;
 };
 
-Fields TableFields(const ReportTable& table) {
+Slots TableSlots(const ReportTable& table) {
   const ReportTable::Layout& layout = table.layout();
   return {{"heading", Excerpt(layout.title)},
           {"columns", TextList(PageColumns(layout).Of(Joined(layout.names, layout.figures)))},
@@ -67,7 +67,7 @@ absl::Status WriteRows(ReportTable& table, std::ostream& out) {
 }
 
 // The value at the top of a chart, and that of a heat map's darkest cell.
-struct Scale {
+struct Extent {
   void Fit(const Chart& chart) {
     const double largest = std::max({LargestOf(chart.bars.values), LargestOf(chart.behind.values),
                                      LargestOf(chart.line.values)});
@@ -146,12 +146,12 @@ List HeatRows(const Values& heat_map, double darkest) {
           mean ? fmt::format(R"x(style="background: rgba(var(--bar), {:.2f})")x", *mean / darkest)
                : R"(class="gaps")");
     }
-    rows.emplace_back(Fields{{"day", kDays.at(day)}, {"cells", cells}});
+    rows.emplace_back(Slots{{"day", kDays.at(day)}, {"cells", cells}});
   }
   return rows;
 }
 
-Fields ChartFields(const Chart& chart, Scale scale, const Period& period) {
+Slots ChartSlots(const Chart& chart, Extent scale, const Period& period) {
   const Pen pen(chart.edges, scale.top);
   Values gaps;
   for (size_t i = 0; i < chart.bars.values.size(); ++i) {
@@ -163,15 +163,15 @@ Fields ChartFields(const Chart& chart, Scale scale, const Period& period) {
   List legend;
   const auto add = [&](const char* kind, const std::string& name, const std::string& path) {
     if (path.empty()) return;
-    layers.emplace_back(Fields{{"kind", kind}, {"path", path}});
-    legend.emplace_back(Fields{{"kind", kind}, {"name", Excerpt(name)}});
+    layers.emplace_back(Slots{{"kind", kind}, {"path", path}});
+    legend.emplace_back(Slots{{"kind", kind}, {"name", Excerpt(name)}});
   };
   add("gaps", chart.gaps_name, pen.Bars(gaps));
   add("behind", chart.behind.name, pen.Bars(chart.behind.values));
   add("values", chart.bars.name, pen.Bars(chart.bars.values));
   add("line", chart.line.name, pen.Line(chart.line.values));
   const std::string marks = pen.Marks(chart.marks.values);
-  if (!marks.empty()) legend.emplace_back(Fields{{"kind", "marks"}, {"name", chart.marks.name}});
+  if (!marks.empty()) legend.emplace_back(Slots{{"kind", "marks"}, {"name", chart.marks.name}});
   std::vector<std::string> times;
   for (const Millis time : period.Parts(4)) times.push_back(period.Brief(time));
   return {{"heading", Excerpt(chart.title)},
@@ -189,18 +189,18 @@ Fields ChartFields(const Chart& chart, Scale scale, const Period& period) {
 }
 
 List ChartList(const std::vector<Chart>& charts, const Period& period) {
-  std::map<std::string_view, Scale> shared;
+  std::map<std::string_view, Extent> shared;
   for (const Chart& chart : charts) shared[chart.scale].Fit(chart);
   List list;
   for (const Chart& chart : charts) {
-    Scale scale = chart.scale.empty() ? Scale() : shared[chart.scale];
+    Extent scale = chart.scale.empty() ? Extent() : shared[chart.scale];
     scale.Fit(chart);
-    list.emplace_back(ChartFields(chart, scale, period));
+    list.emplace_back(ChartSlots(chart, scale, period));
   }
   return list;
 }
 
-Fields ScatterFields(const Scatter& scatter) {
+Slots ScatterSlots(const Scatter& scatter) {
   double right = 0;
   double top = scatter.limit;
   for (const Scatter::Dot& dot : scatter.dots) {
@@ -214,11 +214,11 @@ Fields ScatterFields(const Scatter& scatter) {
   };
   List dots;
   for (const Scatter::Dot& dot : scatter.dots) {
-    dots.emplace_back(Fields{{"x", share(dot.x, right)},
-                             {"y", share(dot.y, top)},
-                             {"name", Excerpt(dot.name)},
-                             {"values", NumberCell(dot.x) + ", " + NumberCell(dot.y) + "%"},
-                             {"is_chosen", dot.is_chosen}});
+    dots.emplace_back(Slots{{"x", share(dot.x, right)},
+                            {"y", share(dot.y, top)},
+                            {"name", Excerpt(dot.name)},
+                            {"values", NumberCell(dot.x) + ", " + NumberCell(dot.y) + "%"},
+                            {"is_chosen", dot.is_chosen}});
   }
   return {{"heading", scatter.title},         {"x_name", scatter.x_name},
           {"y_name", scatter.y_name},         {"right", NumberCell(right)},
@@ -241,16 +241,16 @@ absl::Status WritePage(Document& document, const Period& period, std::ostream& o
   List summary;
   List details;
   for (const ReportTable& table : document.tables)
-    (summary.empty() ? summary : details).emplace_back(TableFields(table));
+    (summary.empty() ? summary : details).emplace_back(TableSlots(table));
   const std::string page =
       kainjow::mustache::mustache(kPageTemplate)
-          .render(Fields{
+          .render(Slots{
               {"title", Excerpt(document.title)},
               {"subtitle", Excerpt(document.subtitle)},
               {"sections",
-               List{Fields{{"tables", summary}, {"charts", ChartList(document.charts, period)}},
-                    Fields{{"tables", details}}}},
-              {"scatter", document.scatter ? List{ScatterFields(*document.scatter)} : List()},
+               List{Slots{{"tables", summary}, {"charts", ChartList(document.charts, period)}},
+                    Slots{{"tables", details}}}},
+              {"scatter", document.scatter ? List{ScatterSlots(*document.scatter)} : List()},
               {"notes", TextList(document.notes)},
               {"has_advice", !document.advice.empty()},
               {"advice", Excerpt(document.advice, 2000)},

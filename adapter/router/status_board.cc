@@ -51,6 +51,20 @@ void Continue(Row& row, const StatusBoard::Rows& before, const Moment& now) {
   row.changes = std::make_shared<const std::vector<StateChange>>(std::move(changes));
 }
 
+// The snapshots on which HPAs' states depend.
+std::vector<std::weak_ptr<const void>> InputsOf(const World& world) {
+  std::vector<std::weak_ptr<const void>> inputs(world.sources.begin(), world.sources.end());
+  for (const auto& [name, view] : world.cluster->namespaces) {
+    if (!view->hpas().empty()) inputs.emplace_back(view);
+  }
+  return inputs;
+}
+
+bool HasLasted(const Row& row, Instant now) {
+  return now - row.since >= kLongestPause && !row.awaits_data &&
+         row.status.state != HpaState::kScaling;
+}
+
 bool Selects(const Plan& plan, const HpaStatus& status) {
   const auto matches = [&](const Requirement& term) { return term.Matches(status.namespace_name); };
   return (plan.namespace_name.empty() || plan.namespace_name == status.namespace_name) &&
@@ -105,10 +119,26 @@ std::shared_ptr<const StatusBoard::Rows> StatusBoard::Refresh(const Router& rout
   Rows next = JudgeAll(router, world, clientele_);
   const std::shared_ptr<const Rows> before = rows();
   for (Row& row : next) Continue(row, *before, world.now);
+  calm_ = std::ranges::all_of(next, [&](const Row& row) { return HasLasted(row, began); });
+  judged_from_ = InputsOf(world);
   rows_.Set(std::move(next));
   judged_at_ = began;
   took_ = clock_.Now() - began;
   return rows();
+}
+
+std::shared_ptr<const StatusBoard::Rows> StatusBoard::Tend(const Router& router, int sparing) {
+  const World world = router.Now();
+  const auto is_same = [](const auto& a, const auto& b) {
+    return !a.owner_before(b) && !b.owner_before(a);
+  };
+  MutexLock lock(mutex_);
+  if (calm_ && world.now.instant - judged_at_ < kLongestPause &&
+      world.cluster->workloads_health.At(world.now.instant).ok() &&
+      std::ranges::equal(judged_from_, InputsOf(world), is_same))
+    return rows();
+  lock.unlock();
+  return Refresh(router, sparing);
 }
 
 StatusBoard::Rows StatusBoard::JudgeAll(const Router& router, const World& world,
@@ -137,7 +167,8 @@ StatusBoard::Rows StatusBoard::JudgeAll(const Router& router, const World& world
 absl::StatusOr<Answer> StatusBoard::AskFor(const Router& router, const HpaQuestion& question,
                                            Trace& trace, bool& awaits_data) const {
   RETURN_IF_ERROR(question.request.status());
-  ASSIGN_OR_RETURN(const Plan plan, router.PlanFor(*question.request));
+  ASSIGN_OR_RETURN(Plan plan, router.PlanFor(*question.request));
+  plan.values_only = trace.brief;
   RETURN_IF_ERROR(CheckScalable(*plan.metric));
   const ScalerTrigger* trigger = question.trigger ? &*question.trigger : nullptr;
   if (trigger != nullptr)

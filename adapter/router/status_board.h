@@ -47,6 +47,8 @@ class StatusBoard {
   void SetClientele(Clientele clientele);
   // Judges every HPA again, unless that would take more than 1 / `sparing` of a core.
   std::shared_ptr<const Rows> Refresh(const Router& router, int sparing);
+  // The same, but while nothing is happening it judges them only as often as they ask.
+  std::shared_ptr<const Rows> Tend(const Router& router, int sparing);
   std::shared_ptr<const Rows> rows() const { return rows_.Get(); }
 
   // The answer to a plan of hpa_status.
@@ -65,6 +67,9 @@ class StatusBoard {
   Mutex mutex_;
   Clientele clientele_ ABSL_GUARDED_BY(mutex_);
   Instant judged_at_ ABSL_GUARDED_BY(mutex_) = Instant::InfinitePast();
+  // The snapshots that the last pass read, and whether it found every state to have lasted.
+  std::vector<std::weak_ptr<const void>> judged_from_ ABSL_GUARDED_BY(mutex_);
+  bool calm_ ABSL_GUARDED_BY(mutex_) = false;
   absl::Duration took_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -52,6 +52,7 @@ absl::StatusOr<Simulation> Simulation::Make(Scenario scenario) {
   const auto metric = std::make_shared<Metric>(*plan.metric);
   if (!metric->HasSeries()) metric->scope = Scope::kNamespace;
   plan.metric = metric.get();
+  plan.values_only = true;
   return Simulation(std::move(scenario), metric, std::move(plan));
 }
 
@@ -119,10 +120,7 @@ void Simulation::Step(const std::function<void(const Sync&)>& watch) {
     Measure(now_.wall);
     Poll();
   }
-  if (is_due(next_sync_, kHpaSync)) {
-    const Sync sync = SyncHpa(seen);
-    if (watch) watch(sync);
-  }
+  if (is_due(next_sync_, kHpaSync)) SyncHpa(seen, watch);
   if (scenario_.keda && is_due(next_keda_poll_, scenario_.keda->polling)) PollKeda(*scenario_.keda);
 }
 
@@ -220,7 +218,7 @@ void Simulation::PollKeda(const KedaHabits& keda) {
   }
 }
 
-Simulation::Sync Simulation::SyncHpa(const Seen& seen) {
+void Simulation::SyncHpa(const Seen& seen, const std::function<void(const Sync&)>& watch) {
   Hpa& hpa = scenario_.hpa;
   Sync sync{now_.instant - kStart.instant, seen, Ask()};
   std::optional<int64_t> proposal;
@@ -232,11 +230,11 @@ Simulation::Sync Simulation::SyncHpa(const Seen& seen) {
     proposal = Propose(goal_, seen, value, 1);
   }
   sync.replicas = controller_.Sync(hpa, seen.spec_replicas, proposal, now_.instant);
-  if (sync.replicas == seen.spec_replicas) return sync;
+  if (watch) watch(sync);
+  if (sync.replicas == seen.spec_replicas) return;
   hpa.last_scale_time = now_.instant;
   cluster_->SetHpa({scenario_.namespace_name, hpa.name}, hpa);
   Resize(sync.replicas);
-  return sync;
 }
 
 }  // namespace usage_adapter

@@ -57,7 +57,7 @@ class Simulation {
     absl::Duration time;
     Seen seen;
     absl::StatusOr<Answer> answer;
-    // The count that it left.
+    // The count that it chose.
     int64_t replicas = 0;
   };
 
@@ -72,7 +72,7 @@ class Simulation {
   // HPA's metric.
   static absl::StatusOr<Simulation> Make(Scenario scenario);
 
-  // Calls `watch`, if it is given, after each sync.
+  // Calls `watch`, if it is given, at each sync.
   void Run(absl::Duration duration, const std::function<void(const Sync&)>& watch = {});
 
   void SetLoad(double load) { scenario_.load = load; }
@@ -102,7 +102,7 @@ class Simulation {
   void Poll();
   absl::StatusOr<Answer> Ask() const;
   void PollKeda(const KedaHabits& keda);
-  Sync SyncHpa(const Seen& seen);
+  void SyncHpa(const Seen& seen, const std::function<void(const Sync&)>& watch);
 
   Scenario scenario_;
   // The plan points to it.

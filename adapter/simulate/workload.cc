@@ -92,7 +92,7 @@ void SimulatedWorkload::AddPod(Instant created) {
       taken[static_cast<size_t>(one.slot)] = true;
   }
   const int64_t slot = std::find(taken.begin(), taken.end(), false) - taken.begin();
-  pods_.push_back({.pod = {.name = fmt::format("{}-{}", key_.name, pods_made_++),
+  pods_.push_back({.pod = {.name = fmt::format("{}-{:08}", key_.name, pods_made_++),
                            .labels = {{"app", key_.name}},
                            .node = fmt::format("node-{}", slot / kPodsPerNode),
                            .containers = "server",

@@ -17,6 +17,17 @@ std::vector<Instant> EarlierPolls(const QueueReading& reading, Moment now, Insta
   return {polls.begin(), polls.lower_bound(before)};
 }
 
+void Note(const HeldPoint& point, QueueSeries& series) {
+  if (series.changes.empty() || series.changes.back().value != point.value)
+    series.changes.push_back(point);
+}
+
+void NoteEarlier(const QueueValue& value, Moment now, Instant before, QueueSeries& series) {
+  for (const Point& point : value.earlier) {
+    if (now.InstantOf(point.time) < before) Note({now.InstantOf(point.time), point.value}, series);
+  }
+}
+
 }  // namespace
 
 const HeldPoint* QueueSeries::At(Instant time) const {
@@ -56,15 +67,8 @@ QueueTable QueueTable::Updated(QueueReading reading, Moment now, absl::Duration 
       const auto expired = first == nullptr ? 0 : first - held->changes.data();
       series.changes.assign(held->changes.begin() + expired, held->changes.end());
     }
-    const auto add = [&series](const HeldPoint& point) {
-      if (series.changes.empty() || series.changes.back().value != point.value)
-        series.changes.push_back(point);
-    };
-    for (const Point& point : value.earlier) {
-      if (!continues && now.InstantOf(point.time) < time)
-        add({now.InstantOf(point.time), point.value});
-    }
-    add({time, *value.value});
+    if (!continues) NoteEarlier(value, now, time, series);
+    Note({time, *value.value}, series);
   }
   return next;
 }

@@ -7,6 +7,8 @@
 #include <ranges>
 #include <tuple>
 
+#include <absl/container/inlined_vector.h>
+
 namespace usage_adapter {
 namespace {
 
@@ -14,11 +16,13 @@ namespace {
 constexpr unsigned char kUnchanged = 254;
 constexpr unsigned char kDoubleFollows = 255;
 
+using Packed = absl::InlinedVector<char, 1024>;
 using DoubleBytes = std::array<char, sizeof(double)>;
 
-void PackGap(int64_t milliseconds, std::string& bytes) {
-  for (; milliseconds >= 0x80; milliseconds >>= 7) bytes += static_cast<char>(milliseconds | 0x80);
-  bytes += static_cast<char>(milliseconds);
+void PackGap(int64_t milliseconds, Packed& bytes) {
+  for (; milliseconds >= 0x80; milliseconds >>= 7)
+    bytes.push_back(static_cast<char>(milliseconds | 0x80));
+  bytes.push_back(static_cast<char>(milliseconds));
 }
 
 int64_t UnpackGap(std::string::const_iterator& next) {
@@ -30,14 +34,14 @@ int64_t UnpackGap(std::string::const_iterator& next) {
   }
 }
 
-void PackValue(double value, double newer, std::string& bytes) {
+void PackValue(double value, double newer, Packed& bytes) {
   if (value == newer) {
-    bytes += static_cast<char>(kUnchanged);
+    bytes.push_back(static_cast<char>(kUnchanged));
   } else if (value >= 0 && value < kUnchanged && value == static_cast<int>(value)) {
-    bytes += static_cast<char>(static_cast<int>(value));
+    bytes.push_back(static_cast<char>(static_cast<int>(value)));
   } else {
-    bytes += static_cast<char>(kDoubleFollows);
-    bytes.append(std::bit_cast<DoubleBytes>(value).data(), sizeof(double));
+    bytes.push_back(static_cast<char>(kDoubleFollows));
+    std::ranges::copy(std::bit_cast<DoubleBytes>(value), std::back_inserter(bytes));
   }
 }
 
@@ -59,37 +63,53 @@ std::pair<std::string_view, std::string_view> PodOf(const PodFailure& failure) {
   return {failure.namespace_name, failure.pod};
 }
 
-// What one poll makes of one series.
+// What one poll makes of each series in turn.
 class SeriesUpdate {
  public:
+  SeriesUpdate(const Moment& now, Instant oldest) : now_(now), oldest_(oldest) {}
+
   // Where two have a point at one time, the first that is added wins.
-  void AddRead(Series series, const Moment& now) {
+  void AddRead(Series& series) {
     for (const Point& point : std::exchange(series.points, {})) {
-      points_.push_back({now.InstantOf(point.time), point.value});
+      points_.push_back({now_.InstantOf(point.time), point.value});
     }
-    if (labels_ == nullptr) labels_ = std::make_shared<Series>(std::move(series));
+    if (read_ == nullptr) read_ = &series;
   }
 
   void AddHeld(const HeldSeries& held, Instant until) {
-    if (labels_ == nullptr || *labels_ == *held.labels) labels_ = held.labels;
-    std::ranges::copy_if(held.points.After(Instant::InfinitePast()), std::back_inserter(points_),
-                         [&](const HeldPoint& point) { return point.time <= until; });
+    if (read_ == nullptr || *read_ == *held.labels) kept_ = held.labels;
+    const auto read = std::ssize(points_);
+    held.points.AppendAfter(Instant::InfinitePast(), points_);
+    const auto is_older = [&](const HeldPoint& point) { return point.time <= until; };
+    points_.erase(points_.begin() + read,
+                  std::find_if(points_.begin() + read, points_.end(), is_older));
   }
 
-  bool empty() const { return labels_ == nullptr; }
+  bool WasRead() const { return read_ != nullptr; }
 
-  void AppendTo(std::vector<HeldSeries>& table, Instant oldest) && {
-    std::erase_if(points_, [&](const HeldPoint& point) { return point.time < oldest; });
-    if (points_.empty()) return;
+  // It is then ready for the next.
+  void MoveTo(std::vector<HeldSeries>& table) {
+    std::erase_if(points_, [&](const HeldPoint& point) { return point.time < oldest_; });
     const auto millisecond = [](const HeldPoint& point) { return point.time.Millis(); };
-    std::ranges::stable_sort(points_, std::greater{}, &HeldPoint::time);
+    if (!std::ranges::is_sorted(points_, std::greater{}, &HeldPoint::time))
+      std::ranges::stable_sort(points_, std::greater{}, &HeldPoint::time);
     points_.erase(std::ranges::unique(points_, {}, millisecond).begin(), points_.end());
     std::ranges::reverse(points_);
-    table.push_back({std::move(labels_), PointHistory(points_)});
+    if (!points_.empty()) {
+      table.push_back({kept_ ? std::move(kept_) : std::make_shared<const Series>(std::move(*read_)),
+                       PointHistory(points_)});
+    }
+    points_.clear();
+    read_ = nullptr;
+    kept_ = nullptr;
   }
 
  private:
-  std::shared_ptr<const Series> labels_;
+  const Moment& now_;
+  Instant oldest_;
+  Series* read_ = nullptr;
+  // The labels that the last table had, unless they have changed.
+  std::shared_ptr<const Series> kept_;
   std::vector<HeldPoint> points_;
 };
 
@@ -107,25 +127,31 @@ PointHistory::PointHistory(std::span<const HeldPoint> points)
       oldest_time_(Instant::FromMillis(points.front().time.Millis())),
       size_(static_cast<int>(points.size())) {
   INVARIANT(std::ranges::is_sorted(points, {}, &HeldPoint::time));
+  // Growing the string itself would cost several allocations for each series of each poll.
+  Packed packed;
   const HeldPoint* newer = &points.back();
   for (const HeldPoint& point : points | std::views::reverse | std::views::drop(1)) {
-    PackGap(newer->time.Millis() - point.time.Millis(), older_);
-    PackValue(point.value, newer->value, older_);
+    PackGap(newer->time.Millis() - point.time.Millis(), packed);
+    PackValue(point.value, newer->value, packed);
     newer = &point;
   }
-  older_.shrink_to_fit();
+  older_ = std::string(packed.data(), packed.size());
 }
 
 std::vector<HeldPoint> PointHistory::After(Instant time) const {
   std::vector<HeldPoint> points;
+  AppendAfter(time, points);
+  return points;
+}
+
+void PointHistory::AppendAfter(Instant time, std::vector<HeldPoint>& points) const {
   auto next = older_.cbegin();
   for (HeldPoint point = newest_; point.time > time;) {
     points.push_back(point);
     if (next == older_.cend()) break;
-    point.time = point.time - absl::Milliseconds(UnpackGap(next));
+    point.time = Instant::FromMillis(point.time.Millis() - UnpackGap(next));
     point.value = UnpackValue(next, point.value);
   }
-  return points;
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): its series are moved from.
@@ -148,22 +174,26 @@ SeriesTable SeriesTable::Updated(SeriesReading reading, Moment now,
   const auto is_possible = [&](const Point& point) {
     return point.value >= 0 && point.value <= reading.most;
   };
+  const absl::Time latest = now.wall + kClockSkew;
   for (Series& series : all) {
     const auto newest = std::ranges::max_element(series.points, {}, &Point::time);
     if (newest != series.points.end() && !is_possible(*newest))
       next.impossible_.emplace_back(series).points = std::vector{*newest};
     next.dropped_ += static_cast<int64_t>(std::erase_if(series.points, [&](const Point& point) {
-      return !is_possible(point) || point.time > now.wall + kClockSkew;
+      return !is_possible(point) || point.time > latest;
     }));
     read.push_back(&series);
   }
   std::ranges::stable_sort(next.impossible_, {}, &Series::namespace_name);
-  std::ranges::stable_sort(read, {}, [](const Series* series) { return IdentityOf(*series); });
+  const auto identity = [](const Series* series) { return IdentityOf(*series); };
+  if (!std::ranges::is_sorted(read, {}, identity)) std::ranges::stable_sort(read, {}, identity);
 
   // Both lists are in order, so one pass merges them.
   next.series_.reserve(std::max(read.size(), series_.size()));
   auto fresh = read.begin();
   auto held = series_.begin();
+  SeriesUpdate update(now, now.instant - retention);
+  const Instant replaced_after = now.InstantOf(reading.since);
   while (fresh != read.end() || held != series_.end()) {
     const bool held_is_next =
         held != series_.end() &&
@@ -172,13 +202,12 @@ SeriesTable SeriesTable::Updated(SeriesReading reading, Moment now,
     const auto repeats_end = std::find_if(fresh, read.end(), [&](const Series* series) {
       return IdentityOf(*series) != IdentityOf(first);
     });
-    SeriesUpdate update;
-    for (; fresh != repeats_end; ++fresh) update.AddRead(std::move(**fresh), now);
-    if (held_is_next && !(update.empty() && has_ended(*held->labels))) {
-      update.AddHeld(*held, now.InstantOf(reading.since));
+    for (; fresh != repeats_end; ++fresh) update.AddRead(**fresh);
+    if (held_is_next && (update.WasRead() || !has_ended(*held->labels))) {
+      update.AddHeld(*held, replaced_after);
     }
     if (held_is_next) ++held;
-    std::move(update).AppendTo(next.series_, now.instant - retention);
+    update.MoveTo(next.series_);
   }
   INVARIANT(std::ranges::is_sorted(
       next.series_, {}, [](const HeldSeries& series) { return IdentityOf(*series.labels); }));
@@ -213,14 +242,15 @@ std::span<const HeldSeries> SeriesTable::OfNode(std::string_view node) const {
 
 std::span<const HeldSeries> SeriesTable::OfPod(std::string_view namespace_name,
                                                std::string_view pod) const {
-  const auto owner = [](const HeldSeries& series) {
-    return std::pair<std::string_view, std::string_view>(series.labels->namespace_name,
-                                                         series.labels->pod);
-  };
-  const std::pair wanted(namespace_name, pod);
-  const auto first = std::ranges::lower_bound(series_, wanted, {}, owner);
-  return {first, std::ranges::find_if(first, series_.end(),
-                                      std::bind_front(std::not_equal_to{}, wanted), owner)};
+  return OfPod(InNamespace(namespace_name), pod);
+}
+
+std::span<const HeldSeries> SeriesTable::OfPod(std::span<const HeldSeries> among,
+                                               std::string_view pod) {
+  const auto owner = [](const HeldSeries& series) { return std::string_view(series.labels->pod); };
+  const auto first = std::ranges::lower_bound(among, pod, {}, owner);
+  return {first, std::ranges::find_if(first, among.end(), std::bind_front(std::not_equal_to{}, pod),
+                                      owner)};
 }
 
 }  // namespace usage_adapter

@@ -35,6 +35,7 @@ class PointHistory {
 
   // Newest first, back to the last that was taken after `time`.
   std::vector<HeldPoint> After(Instant time) const;
+  void AppendAfter(Instant time, std::vector<HeldPoint>& points) const;
 
  private:
   HeldPoint newest_;
@@ -61,6 +62,9 @@ class SeriesTable {
   std::span<const HeldSeries> All() const { return series_; }
   std::span<const HeldSeries> InNamespace(std::string_view namespace_name) const;
   std::span<const HeldSeries> OfPod(std::string_view namespace_name, std::string_view pod) const;
+
+  // `among` is what InNamespace() gave.
+  static std::span<const HeldSeries> OfPod(std::span<const HeldSeries> among, std::string_view pod);
 
   // In a table of nodes' series.
   std::span<const HeldSeries> OfNode(std::string_view node) const;

@@ -49,6 +49,7 @@ limits: {headerBytes: 1Ki, headerTimeout: 2s, idleTimeout: 3s, connections: 4, s
                            config.watch.outage, config.shutdown_delay, config.shutdown_timeout}),
               ElementsAre(absl::Seconds(2), absl::Seconds(3), absl::Seconds(6), absl::Seconds(8),
                           absl::Seconds(10), absl::Seconds(11), absl::Seconds(12)));
+  EXPECT_EQ(config.review_cache.vouched_ttl, absl::Seconds(8));
 }
 
 TEST_F(ConfigTest, SourceLimitsAndRelativePathsReachTheSource) {

@@ -90,5 +90,20 @@ TEST(ConfigSectionTest, WrongShapesNameTheLine) {
   }
 }
 
+TEST(ConfigSectionTest, MergeKeysAreRead) {
+  Example example;
+  ASSERT_TRUE(
+      IsOk(example.Read("items: [&first {interval: 5s}, {<<: *first}]\n"
+                        "<<: [{name: a, <<: {enabled: true}}, {name: b, words: [x]}]\n"
+                        "words: [y]")));
+  EXPECT_EQ(example.interval, absl::Seconds(5));
+  EXPECT_EQ(example.name, "a");
+  EXPECT_TRUE(example.enabled);
+  EXPECT_THAT(example.words, ElementsAre("y"));
+  for (const char* text : {"<<: defaults", "limits: &self {<<: *self}"})
+    EXPECT_THAT(MessageOf(example.Read(text)), HasSubstr("c.yaml:1: <<: expected an alias"))
+        << text;
+}
+
 }  // namespace
 }  // namespace usage_adapter

@@ -1,5 +1,6 @@
 """Help, bad usage and bad configs. Results go to stdout, and the rest to stderr."""
 
+import itertools
 import re
 
 import pytest
@@ -44,8 +45,28 @@ def test_help(adapter, command, mentions):
     assert [word for word in mentions if word not in result.stdout] == []
 
 
-def test_version(adapter):
-    result = adapter.run("--version")
+def test_every_command_has_help_with_examples_that_parse(adapter):
+    pending, seen = [[]], 0
+    while pending:
+        command = pending.pop()
+        text = adapter.run("help", *command).stdout
+        assert text == adapter.run(*command, "--help").stdout
+        names = re.findall(r"^  (\w+)  ", text.partition("Subcommands:")[2], re.MULTILINE)
+        pending += [[*command, name] for name in names if name not in ["help", "version"]]
+        examples = re.findall(r"^  usage-adapter ([^>\n]+)", text, re.MULTILINE)
+        assert 2 <= len(examples) <= 3, command
+        for words in map(str.split, examples):
+            assert words[: len(command)] == command
+            path = itertools.takewhile(lambda word: not word.startswith("-"), words)
+            its_help = adapter.run("help", *path).stdout
+            assert [word for word in words if word.startswith("-") and word not in its_help] == []
+        seen += 1
+    assert seen > 15
+
+
+@pytest.mark.parametrize("word", ["version", "--version"])
+def test_version(adapter, word):
+    result = adapter.run(word)
 
     assert result.returncode == 0
     assert re.search(r"\d+\.\d+\.\d+", result.stdout)

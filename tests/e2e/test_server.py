@@ -107,8 +107,8 @@ def test_metrics_cannot_be_written(adapter):
 def test_large_headers_are_refused(adapter):
     client = adapter.client()
 
-    assert client.get(metric_path(), {"X-Padding": "x" * 31 * 1024}).status == 200
-    too_large = client.get(metric_path(), {"X-Padding": "x" * 33 * 1024})
+    assert client.get(metric_path(), {"X-Padding": "x" * 1023 * 1024}).status == 200
+    too_large = client.get(metric_path(), {"X-Padding": "x" * 1025 * 1024})
     assert "limits.headerBytes" in too_large.refusal(431)
 
 

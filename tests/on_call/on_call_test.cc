@@ -99,6 +99,24 @@ TEST_F(OnCallTest, AnOutageOfManyHpasIsSummedUpInTheLog) {
   EXPECT_THAT(lines.back(), HasSubstr("40 more changes"));
 }
 
+TEST_F(OnCallTest, WhileNothingHappensHpasAreJudgedOnlyAsOftenAsTheyAsk) {
+  const auto is_judged_after = [&](int seconds) {
+    const auto before = board.rows();
+    clock.Advance(absl::Seconds(seconds));
+    return board.Tend(router, 100) != before;
+  };
+  EXPECT_TRUE(is_judged_after(1));
+  Pass(20);
+  EXPECT_FALSE(is_judged_after(14));
+  EXPECT_TRUE(is_judged_after(1));
+  EXPECT_FALSE(is_judged_after(1));
+  source.Set(*source.Get());
+  EXPECT_TRUE(is_judged_after(1));
+  fleet.AddDeployment("other", {50});
+  cluster.Set(*fleet.Snapshot().cluster);
+  EXPECT_TRUE(is_judged_after(1));
+}
+
 TEST_F(OnCallTest, AnotherAdaptersHpasHaveNoRow) {
   board.SetClientele({{kCustomMetrics}});
   EXPECT_THAT(Statuses("ml").value().items, IsEmpty());

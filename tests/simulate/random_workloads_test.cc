@@ -84,7 +84,7 @@ class RandomWorkload {
     scenario_.hpa.max_replicas = 1000;
     scenario_.hpa.has_behavior = Between(0, 1) == 0;
     scenario_.replicas = Size();
-    scenario_.load = static_cast<double>(target_ * scenario_.replicas);
+    scenario_.load = static_cast<double>(target_ * scenario_.replicas.value_or(0));
     load_ = target_ * Size() - Between(0, target_ - 1);
     scenario_.pods = {.startup = absl::Seconds(10) + UpTo(6),
                       .shutdown = UpTo(3),

@@ -36,12 +36,18 @@ void StartGrpc() {
   grpc_init();
 }
 
+// A page is held both as bytes and decoded, so it may be only a part of a large reply.
+int64_t LargestPage(const MonitoringEndpoint& endpoint) {
+  constexpr int64_t kLargePage = int64_t{32} << 20;
+  return std::min(endpoint.max_reply_bytes, std::max(kLargePage, endpoint.max_reply_bytes / 8));
+}
+
 std::shared_ptr<grpc::Channel> OpenChannel(const MonitoringEndpoint& endpoint) {
   static std::once_flag started;
   std::call_once(started, StartGrpc);
 
   grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(static_cast<int>(endpoint.max_reply_bytes));
+  arguments.SetMaxReceiveMessageSize(static_cast<int>(LargestPage(endpoint)));
   // gRPC 1.51 inflates a message without limit, and its retries abort at a reply with no status.
   arguments.SetInt(GRPC_COMPRESSION_CHANNEL_ENABLED_ALGORITHMS_BITSET, 1 << GRPC_COMPRESS_NONE);
   arguments.SetInt(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
@@ -97,9 +103,8 @@ MetricDescriptor DecodeDescriptor(const google::api::MetricDescriptor& descripto
           .boolean_or_string = value == Wire::BOOL || value == Wire::STRING};
 }
 
-absl::Status TooLarge(const MonitoringEndpoint& endpoint) {
-  return Incomplete("Cloud Monitoring's reply passes {} bytes (limits.replyBytes)",
-                    endpoint.max_reply_bytes);
+absl::Status TooLarge(int64_t most, std::string_view what = "") {
+  return Incomplete("Cloud Monitoring's reply passes {} bytes{} (limits.replyBytes)", most, what);
 }
 
 absl::Status Explain(const grpc::Status& status, const MonitoringEndpoint& endpoint,
@@ -109,7 +114,9 @@ absl::Status Explain(const grpc::Status& status, const MonitoringEndpoint& endpo
     case grpc::RESOURCE_EXHAUSTED:
       // gRPC reports our own size limit with the code that Google uses for quota, and with nothing
       // but its words to tell them apart.
-      if (said.find("larger than max") != std::string::npos) return TooLarge(endpoint);
+      if (said.find("larger than max") != std::string::npos)
+        return TooLarge(LargestPage(endpoint),
+                        LargestPage(endpoint) < endpoint.max_reply_bytes ? " in one page" : "");
       return TooManyRequests(
           "Cloud Monitoring's read quota for project {} is used up ({}). The adapter is backing "
           "off; raise the quota or the source's interval",
@@ -205,7 +212,8 @@ absl::Status MonitoringClient::ListTimeSeries(const TimeSeriesQuery& query,
     RETURN_IF_ERROR(called);
     has_read_ = true;
     bytes += page.ByteSizeLong();
-    if (std::cmp_greater(bytes, endpoint_.max_reply_bytes)) return TooLarge(endpoint_);
+    if (std::cmp_greater(bytes, endpoint_.max_reply_bytes))
+      return TooLarge(endpoint_.max_reply_bytes);
     RETURN_IF_ERROR(ReadPage(page, take));
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty());

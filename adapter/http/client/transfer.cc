@@ -195,7 +195,7 @@ absl::Status Transfer::Take(std::string_view bytes) {
   }
   // Of an error, whoever streams wants only the start.
   if (!call_.on_chunk || (Status() != 200 && reply_.body.empty())) {
-    reply_.body.append(bytes);
+    AppendWithin(call_.max_reply_bytes, bytes, reply_.body);
     return absl::OkStatus();
   }
   chunked_bytes_ += bytes.size();

@@ -40,6 +40,10 @@ constexpr auto kAwait = asio::as_tuple(asio::use_awaitable_t<Executor>());
 constexpr auto kNever = std::chrono::steady_clock::time_point::max();
 // Connections past the limit, or evicted at it, are told why, but only this many at once.
 constexpr int64_t kMaxBeingRefused = 64;
+// Only a few requests at once may have headers beyond this size, or strangers could fill the
+// memory.
+constexpr size_t kUsualHeaderLimit = size_t{32} << 10;
+constexpr int64_t kMostLargeRequests = 16;
 
 // What a server shares with its connections.
 struct Shared {
@@ -47,6 +51,8 @@ struct Shared {
   // Responders hold it too, since another thread may answer after the server has gone.
   std::shared_ptr<asio::io_context> io = std::make_shared<asio::io_context>();
   std::atomic<bool> keep_alive = true;
+  // Each connection that is taking large headers holds a copy.
+  std::shared_ptr<const bool> large_pass = std::make_shared<bool>();
 };
 
 class Connection : public std::enable_shared_from_this<Connection> {
@@ -99,7 +105,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Awaitable<void> Converse(Stream& stream) {
     for (bool first = true;; first = false) {
       RequestParser parser(limits().header_bytes);
-      while (!parser.Consume(buffer_)) {
+      while (!parser.Consume(buffer_) && HasRoomFor(parser)) {
         if (!PrepareToRead(parser, first)) co_return;
         const auto [error, size] = co_await stream.async_read_some(buffer_.prepare(4096), kAwait);
         if (std::exchange(idle_, false)) AwaitHeaders();
@@ -108,7 +114,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
         if (error) parser.error = http::error::partial_message;
       }
 
-      response_ = Refusal(parser.error, parser.header_bytes);
+      response_ = Refusal(parser);
       const bool refused = response_.has_value();
       busy_ = true;
       if (!refused) Dispatch(parser);
@@ -121,10 +127,18 @@ class Connection : public std::enable_shared_from_this<Connection> {
       SetDeadline(limits().header_timeout, Socket::shutdown_both);
       const auto [error, size] = co_await asio::async_write(stream, asio::buffer(message), kAwait);
       if (error) co_return;
+      if (std::exchange(large_pass_, nullptr) != nullptr) buffer_.shrink_to_fit();
       if (!keep_alive) break;
       AwaitHeaders();
     }
     co_await Linger();
+  }
+
+  bool HasRoomFor(const RequestParser& parser) {
+    if (large_pass_ != nullptr || parser.header_bytes + buffer_.size() <= kUsualHeaderLimit)
+      return true;
+    if (server_.large_pass.use_count() <= kMostLargeRequests) large_pass_ = server_.large_pass;
+    return large_pass_ != nullptr;
   }
 
   // False if the connection is between requests, and should close.
@@ -154,10 +168,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
   }
 
-  std::optional<HttpResponse> Refusal(error_code error, size_t header_bytes) const {
+  std::optional<HttpResponse> Refusal(const RequestParser& parser) const {
+    const error_code& error = parser.error;
     const auto& refuse = server_.options.refusal;
     if (error == http::error::header_limit ||
-        std::cmp_greater(header_bytes, limits().header_bytes)) {
+        std::cmp_greater(parser.header_bytes, limits().header_bytes)) {
       return refuse(431, fmt::format("the request's URL and headers pass {} bytes "
                                      "(limits.headerBytes)",
                                      limits().header_bytes));
@@ -172,7 +187,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
                                      limits().connections));
     }
     if (error) return refuse(400, "the request is not valid HTTP/1.1: " + error.message());
-    return std::nullopt;
+    if (parser.is_header_done()) return std::nullopt;
+    return refuse(
+        429,
+        fmt::format(
+            "{} other requests with over {} bytes of headers are being read; try again shortly",
+            kMostLargeRequests, kUsualHeaderLimit));
   }
 
   // Sets `response_`, now or later.
@@ -241,6 +261,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   asio::steady_timer answered_{*server_.io, kNever};
   boost::beast::flat_buffer buffer_;
   std::shared_ptr<ClientCertificate> certificate_;
+  std::shared_ptr<const bool> large_pass_;
   std::optional<HttpResponse> response_;
   bool admitted_ = false;
   bool busy_ = false;

@@ -18,8 +18,9 @@ namespace usage_adapter {
 class ServingCertificate;
 
 struct HttpLimits {
-  // The request line counts too.
-  int64_t header_bytes = int64_t{32} * 1024;
+  // The request line counts too. This is Kubernetes' own limit, which a caller in many groups
+  // needs.
+  int64_t header_bytes = int64_t{1} << 20;
   int64_t connections = 1024;
   // For the handshake and the first request's headers together, then for each later request's
   // headers, and for the client to take each reply.

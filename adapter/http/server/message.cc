@@ -28,6 +28,7 @@ absl::Status HttpRequest::SetTarget(std::string_view target) {
   path.reserve(url->encoded_segments().size());
   for (const boost::urls::pct_string_view segment : url->encoded_segments()) {
     if (!segment.empty()) path.push_back(Decoded(segment, /*is_form=*/false));
+    if (segment.empty() || path.back().find('/') != std::string::npos) path_is_plain = false;
   }
   for (const auto& parameter : url->encoded_params()) {
     query.emplace_back(Decoded(parameter.key, /*is_form=*/true),

@@ -27,6 +27,8 @@ struct HttpRequest {
   std::string method = "GET";
   // Decoded segments, without empty ones.
   std::vector<std::string> path{};
+  // No segment was empty or held a slash, so other servers divide the path as we do.
+  bool path_is_plain = true;
   NamedValues query{};
   NamedValues headers{};
   // Null if the client sent none. Not yet verified.

@@ -91,6 +91,24 @@ absl::Status Verdict(const absl::StatusOr<JsonDocument>& review, const std::stri
       read.group.name);
 }
 
+// Whether `read` is the very check that kube-apiserver makes of this request before it proxies it.
+bool IsCheckedByApiServer(const HttpRequest& request, const MetricRead& read) {
+  const std::vector<std::string>& path = request.path;
+  if (!request.path_is_plain || path.size() < 4 || ApiGroup{path[1], path[2]} != read.group)
+    return false;
+  std::span rest = std::span(path).subspan(3);
+  // It takes these for verbs, and these for parts of the Namespace itself.
+  if (rest[0] == "watch" || rest[0] == "proxy") return false;
+  const bool namespaced = rest.size() > 1 && rest[0] == "namespaces";
+  if (namespaced && (rest.size() == 2 || rest[2] == "status" || rest[2] == "finalize"))
+    return false;
+  if (read.namespace_name != (namespaced ? std::string_view(rest[1]) : "")) return false;
+  rest = rest.subspan(namespaced ? 2 : 0);
+  const auto part = [&](size_t i) { return i < rest.size() ? std::string_view(rest[i]) : ""; };
+  return read.verb == (rest.size() == 1 ? "list" : "get") && read.resource == part(0) &&
+         read.name == part(1) && read.subresource == part(2);
+}
+
 }  // namespace
 
 AccessControl::AccessControl(const Clock& clock, KubeApi& api, ReviewCacheOptions cache)
@@ -133,13 +151,15 @@ void AccessControl::Admit(const HttpRequest& request, std::optional<MetricRead> 
       if (request.path.size() > 2 && request.path[1] == routing.group.name)
         routing.last = now.instant;
     }
-    Authorize(*proxied, read, std::move(done));
+    const bool vouched = read && IsCheckedByApiServer(request, *read);
+    Authorize(*proxied, std::move(read), vouched, std::move(done));
   } else if (const std::string token = BearerToken(request); !token.empty()) {
-    token_reviews_.Review(TokenReview(token),
+    token_reviews_.Review(TokenReview(token), /*vouched=*/false,
                           [this, read = std::move(read),
                            done = std::move(done)](const absl::StatusOr<JsonDocument>& review) {
                             const absl::StatusOr<User> user = ReviewedUser(review);
-                            user.ok() ? Authorize(*user, read, done) : done(user.status());
+                            user.ok() ? Authorize(*user, read, /*vouched=*/false, done)
+                                      : done(user.status());
                           });
   } else if (request.certificate != nullptr && !synced_) {
     done(Unavailable("the adapter has not read the front proxy's CA yet; its log says why"));
@@ -148,15 +168,16 @@ void AccessControl::Admit(const HttpRequest& request, std::optional<MetricRead> 
   }
 }
 
-void AccessControl::Authorize(const User& user, const std::optional<MetricRead>& read,
+void AccessControl::Authorize(const User& user, std::optional<MetricRead> read, bool vouched,
                               Callback done) {
   if (!read) {
     done(absl::OkStatus());
     return;
   }
+  std::string body = AccessReview(user, *read);
   access_reviews_.Review(
-      AccessReview(user, *read),
-      [name = user.name, read = *read, done = std::move(done)](
+      std::move(body), vouched,
+      [name = user.name, read = *std::move(read), done = std::move(done)](
           const absl::StatusOr<JsonDocument>& review) { done(Verdict(review, name, read)); });
 }
 

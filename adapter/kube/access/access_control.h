@@ -39,7 +39,7 @@ class AccessControl {
 
  private:
   WatchedResource FrontProxySettings();
-  void Authorize(const User& user, const std::optional<MetricRead>& read, Callback done);
+  void Authorize(const User& user, std::optional<MetricRead> read, bool vouched, Callback done);
 
   const Clock& clock_;
   Published<FrontProxy> front_proxy_;

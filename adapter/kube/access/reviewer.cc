@@ -17,8 +17,8 @@ Reviewer::Reviewer(const Clock& clock, KubeApi& api, std::string path, ReviewCac
       options_(options),
       workers_(kWorkers, kMaxWaiting) {}
 
-void Reviewer::Review(std::string body, Callback done) {
-  const std::string key = Sha256(body);
+void Reviewer::Review(std::string body, bool vouched, Callback done) {
+  const std::string key = Sha256(body) + (vouched ? 'v' : 'd');
   MutexLock lock(mutex_);
   Evict();
   if (const auto known = verdicts_.find(key); known != verdicts_.end()) {
@@ -33,19 +33,23 @@ void Reviewer::Review(std::string body, Callback done) {
   lock.unlock();
 
   const bool queued =
-      workers_.TrySubmit([this, key, body = std::move(body)](const std::stop_token& stop) {
+      workers_.TrySubmit([this, key, vouched, body = std::move(body)](const std::stop_token& stop) {
         JsonFields keep;
         keep.Add("status");
-        Finish(key, api_.Post(path_, body, keep, stop));
+        Finish(key, vouched, api_.Post(path_, body, keep, stop));
       });
-  if (!queued) Finish(key, Unavailable("{} other reviews are already waiting", kMaxWaiting));
+  if (!queued)
+    Finish(key, vouched, Unavailable("{} other reviews are already waiting", kMaxWaiting));
 }
 
-void Reviewer::Finish(const std::string& key, const absl::StatusOr<JsonDocument>& verdict) {
+void Reviewer::Finish(const std::string& key, bool vouched,
+                      const absl::StatusOr<JsonDocument>& verdict) {
   MutexLock lock(mutex_);
   if (verdict.ok()) {
     verdicts_.emplace(key, *verdict);
-    oldest_first_.push_back({key, clock_.Now() + options_.ttl});
+    const bool lasts = vouched && (*verdict)["status"]["allowed"].IsTrue();
+    (lasts ? lasting_ : brief_)
+        .push_back({key, clock_.Now() + (lasts ? options_.vouched_ttl : options_.ttl)});
   }
   const auto waiting = waiting_.extract(key);
   lock.unlock();
@@ -54,10 +58,13 @@ void Reviewer::Finish(const std::string& key, const absl::StatusOr<JsonDocument>
 
 void Reviewer::Evict() {
   const Instant now = clock_.Now();
-  while (!oldest_first_.empty() &&
-         (oldest_first_.front().expires <= now || std::ssize(oldest_first_) > options_.entries)) {
-    verdicts_.erase(oldest_first_.front().key);
-    oldest_first_.pop_front();
+  // The brief ones make room first, so that no flood of denials costs an HPA its verdict.
+  for (std::deque<Remembered>* queue : {&brief_, &lasting_}) {
+    while (!queue->empty() &&
+           (queue->front().expires <= now || std::ssize(verdicts_) > options_.entries)) {
+      verdicts_.erase(queue->front().key);
+      queue->pop_front();
+    }
   }
 }
 

@@ -44,6 +44,12 @@ absl::StatusOr<std::optional<ApiService>> ApiService::Read(KubeApi& api, const A
       .made_by_usage_adapter = IsMadeByUs(object->root()),
       .owner_uid = OwnerUidOf(object->root()),
       .resource_version = (*object)["metadata"]["resourceVersion"].String()};
+  for (const Json entry : (*object)["metadata"]["managedFields"].Items()) {
+    const std::string manager = entry["manager"].String();
+    if (entry["fieldsV1"]["f:spec"]["f:caBundle"].Exists() &&
+        !manager.starts_with(kFieldManagerPrefix))
+      read.other_ca_writer = Excerpt(manager, 128);
+  }
   for (const Json condition : (*object)["status"]["conditions"].Items()) {
     if (condition["type"].String() != "Available") continue;
     read.outage = condition["status"].String() == "True"
@@ -64,6 +70,12 @@ std::string ApiService::DescribeOwner() const {
   if (names("prometheus-adapter")) return owner + " (prometheus-adapter)";
   if (names("keda")) return owner + " (KEDA)";
   return owner;
+}
+
+std::string ApiService::HowToStopCaWriter() const {
+  if (other_ca_writer.find("keda") == std::string::npos)
+    return fmt::format("stop {} from writing to it", other_ca_writer);
+  return "run KEDA's operator with --enable-apiservice-patching=false";
 }
 
 std::string ChoicesWhenTaken(const ApiService& taken) {

@@ -43,6 +43,9 @@ struct RegistrationOptions {
   std::string owner_role{};
 };
 
+// The adapter's field managers begin with this.
+inline constexpr std::string_view kFieldManagerPrefix = "usage-adapter.";
+
 // The cluster's one registration of a version of an API group, whoever made it.
 struct ApiService {
   // Nothing if there is none.
@@ -52,10 +55,14 @@ struct ApiService {
 
   // Names the Service, and the product where that can be told.
   std::string DescribeOwner() const;
+  // What to do about `other_ca_writer`.
+  std::string HowToStopCaWriter() const;
 
   ApiGroup group{};
   ServiceRef service{};
   std::string ca_bundle{};
+  // The field manager that last set that, unless it is a usage-adapter.
+  std::string other_ca_writer{};
   bool skips_verification = false;
   // Why it is not Available; empty if it is.
   std::string outage{};

@@ -204,13 +204,18 @@ absl::Status Registrar::Register(const ApiGroup& version, const ApiService* exis
   }
   // Neither write can replace what another adapter has just made: the merge names the version that
   // was read, and the apply, being unforced, fails on fields that another manager set.
-  const std::string path = ApiService::Path(version) + "?fieldManager=usage-adapter." +
+  const std::string path = ApiService::Path(version) +
+                           "?fieldManager=" + std::string(kFieldManagerPrefix) +
                            absl::BytesToHexString(Sha256(service.Host()).substr(0, 6));
   const auto type =
       existing != nullptr ? KubeApi::PatchType::kMerge : KubeApi::PatchType::kServerSideApply;
   RETURN_IF_ERROR(api_.Patch(path, type, DumpJson(object), stop).status());
   LogInfo("{} APIService {} for Service {}", existing != nullptr ? "updated" : "registered",
           version.ApiServiceName(), service.ToString());
+  if (existing != nullptr && existing->ca_bundle != bundle && !existing->other_ca_writer.empty()) {
+    LogWarning("{} had replaced the caBundle of APIService {}, which makes reads fail; {}",
+               existing->other_ca_writer, version.ApiServiceName(), existing->HowToStopCaWriter());
+  }
   std::vector<ApiGroup> ours = ours_;
   ours.push_back(version);
   NoteOurs(std::move(ours));

@@ -69,7 +69,7 @@ absl::Status ListWatch::List(const std::stop_token& stop) {
     next = page["metadata"]["continue"].String();
   } while (!next.empty());
 
-  std::erase_if(seen_in_list_, [&](const auto& seen) {
+  absl::erase_if(seen_in_list_, [&](const auto& seen) {
     if (seen.second != lists_) resource_.on_change({seen.first.first, seen.first.second}, Json());
     return seen.second != lists_;
   });

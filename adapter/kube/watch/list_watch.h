@@ -1,10 +1,11 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <stop_token>
 #include <string>
 #include <vector>
+
+#include <absl/container/btree_map.h>
 
 #include "kube/client/kube_api.h"
 #include "model/workloads.h"
@@ -51,7 +52,7 @@ class ListWatch {
   // Where to resume; empty when a list is needed.
   std::string version_;
   // The list during or after which each object was last seen, to tell which a relist lacks.
-  std::map<std::pair<SharedString, SharedString>, int> seen_in_list_;
+  absl::btree_map<std::pair<SharedString, SharedString>, int> seen_in_list_;
   int lists_ = 0;
   absl::Status health_ = absl::UnknownError("");
 };

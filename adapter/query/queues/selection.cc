@@ -103,6 +103,20 @@ absl::Status NoCohortMatches(const Plan& plan, std::span<const QueueSeries> all)
                   ListSome(names));
 }
 
+// An HPA names one queue by its full path, and then no other queue's rows need be looked at.
+std::span<const QueueSeries> Candidates(const Plan& plan, std::span<const QueueSeries> all) {
+  const auto on_queue = [](const Filter& filter) { return filter.key.field == Field::kQueue; };
+  if (plan.GroupsBy(Field::kQueue) || std::ranges::count_if(plan.filters, on_queue) != 1)
+    return all;
+  const Requirement& term = std::ranges::find_if(plan.filters, on_queue)->requirement;
+  if (!term.IsEquality()) return all;
+  using Place = std::pair<std::string_view, std::string_view>;
+  const std::span<const QueueSeries> named = std::ranges::equal_range(
+      all, Place("", term.values[0]), {},
+      [](const QueueSeries& series) { return Place(series.key.cohort, series.key.queue); });
+  return named.empty() ? all : named;
+}
+
 absl::StatusOr<Rows> SelectQueuesOrCohorts(const Plan& plan, std::span<const QueueSeries> all) {
   Rows rows;
   if (IsOfCohorts(plan)) {
@@ -117,9 +131,10 @@ absl::StatusOr<Rows> SelectQueuesOrCohorts(const Plan& plan, std::span<const Que
       return BadRequest(
           "by=cohort gives cohorts' own figures, so it takes no queue; write cohort=NAME,by=queue "
           "for a cohort's queues");
-    ASSIGN_OR_RETURN(const QueueTree queues, QueuesOf(plan, all));
+    const std::span<const QueueSeries> candidates = Candidates(plan, all);
+    ASSIGN_OR_RETURN(const QueueTree queues, QueuesOf(plan, candidates));
     const bool by_membership = plan.Mentions(Field::kCohort);
-    for (const QueueSeries& series : all) {
+    for (const QueueSeries& series : candidates) {
       if (queues.contains(series.key.queue) && (!by_membership || IsUnder(plan, series.cohorts)))
         rows.push_back(&series);
     }

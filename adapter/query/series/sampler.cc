@@ -54,7 +54,7 @@ absl::Status Described(const SourceSnapshot& source, const PodFailure& failure) 
 }  // namespace
 
 absl::Duration SeriesRow::WarmUp() const {
-  const absl::Duration usual = 2 * source->interval;
+  const absl::Duration usual = source->interval + source->interval;
   return series->sampling == Series::Sampling::kLateMean ? std::max(usual, absl::Minutes(1))
                                                          : usual;
 }
@@ -64,10 +64,17 @@ Sampler::Sampler(const Plan& plan, const World& world, DescribedPods described, 
       world_(world),
       described_(described),
       trace_(trace),
-      leaves_out_tpus_(!plan.metric->has_tpus &&
-                       std::ranges::none_of(plan.filters, [](const Filter& filter) {
-                         return filter.key.field == Field::kMake;
-                       })) {}
+      leaves_out_tpus_(
+          !plan.metric->has_tpus &&
+          std::ranges::none_of(
+              plan.filters, [](const Filter& filter) { return filter.key.field == Field::kMake; })),
+      view_(world.cluster == nullptr ? nullptr : &world.cluster->Namespace(plan.namespace_name)) {
+  for (const auto& source : world.sources) {
+    in_namespace_.push_back(
+        source->FeedOf(*plan.metric)
+            .series->InNamespace(source->is_outside ? "" : std::string_view(plan.namespace_name)));
+  }
+}
 
 std::vector<SeriesRow> Sampler::RowsInScope() const {
   const Metric& metric = *plan_.metric;
@@ -89,8 +96,10 @@ std::vector<SeriesRow> Sampler::RowsInScope() const {
   }
   if (metric.scope == Scope::kNamespace) DropFallback(rows);
   if (world_.cluster == nullptr || metric.device_feed.empty()) return rows;
-  for (const auto& [name, view] : world_.cluster->namespaces) {
-    if (!whole_cluster && name != plan_.namespace_name) continue;
+  const auto& namespaces = world_.cluster->namespaces;
+  const auto [first, last] = whole_cluster ? std::pair(namespaces.begin(), namespaces.end())
+                                           : namespaces.equal_range(plan_.namespace_name);
+  for (const auto& [name, view] : std::ranges::subrange(first, last)) {
     for (const NamespaceView::PodEntry& entry : view->pods()) AppendSharedGpu(name, entry, rows);
   }
   return rows;
@@ -107,18 +116,14 @@ void Sampler::DropFallback(std::vector<SeriesRow>& rows) const {
 
 void Sampler::AppendRowsOfPod(std::string_view pod, std::vector<SeriesRow>& rows) const {
   const size_t others = rows.size();
-  for (const auto& source : world_.sources) {
-    const SeriesTable& table = *source->FeedOf(*plan_.metric).series;
-    AppendRows(*source,
-               table.OfPod(source->is_outside ? "" : std::string_view(plan_.namespace_name), pod),
-               rows);
-  }
+  for (size_t i = 0; i < in_namespace_.size(); ++i)
+    AppendRows(*world_.sources[i], SeriesTable::OfPod(in_namespace_[i], pod), rows);
   if (world_.cluster == nullptr || plan_.metric->device_feed.empty()) return;
   const auto is_fresh = [&](const SeriesRow& row) {
     return world_.now.instant - row.points->newest().time <= row.MaxAge();
   };
   if (std::ranges::any_of(std::span(rows).subspan(others), is_fresh)) return;
-  if (const auto* entry = world_.cluster->Namespace(plan_.namespace_name).FindPod(pod)) {
+  if (const auto* entry = view_->FindPod(pod)) {
     AppendSharedGpu(plan_.namespace_name, *entry, rows);
   }
 }
@@ -159,9 +164,10 @@ void Sampler::AppendRows(const SourceSnapshot& source, std::span<const HeldSerie
   const ClusterView* cluster = world_.cluster.get();
   for (const auto& [labels, points] : series) {
     if (leaves_out_tpus_ && labels->make == "cloud-tpu") continue;
-    const NamespaceView::PodEntry* pod =
-        cluster == nullptr ? nullptr
-                           : cluster->Namespace(labels->namespace_name).FindPod(labels->pod);
+    const NamespaceView* view = cluster == nullptr || labels->namespace_name == plan_.namespace_name
+                                    ? view_
+                                    : &cluster->Namespace(labels->namespace_name);
+    const NamespaceView::PodEntry* pod = view == nullptr ? nullptr : view->FindPod(labels->pod);
     rows.push_back({&source, plan_.metric, labels.get(), cluster, pod, &points});
   }
 }

@@ -110,6 +110,10 @@ class Sampler {
   mutable std::list<Series> borrowed_;
   std::vector<absl::Status> failed_pods_;
   const bool leaves_out_tpus_;
+  // These are of the plan's namespace: its objects, or null with no cluster, and each source's
+  // series.
+  const NamespaceView* view_;
+  std::vector<std::span<const HeldSeries>> in_namespace_;
   bool shares_unseen_ = false;
   absl::Duration longest_series_;
   absl::Duration warm_up_;

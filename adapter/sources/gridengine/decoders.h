@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <set>
@@ -55,7 +56,7 @@ struct JobList {
   std::vector<Instance> instances{};
   // Absent without -F. An instance shows only its tightest limit, so some may be missing.
   std::optional<SharedSlots> shared{};
-  std::vector<Waiting> waiting{};
+  std::deque<Waiting> waiting{};
   // By array job.
   std::map<std::string, std::set<std::string>> running_tasks{};
 };

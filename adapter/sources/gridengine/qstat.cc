@@ -2,19 +2,52 @@
 #include <cmath>
 #include <pugixml.hpp>
 
+#include <absl/functional/function_ref.h>
+
 #include "base/text.h"
 #include "sources/gridengine/decoders.h"
 
 namespace usage_adapter {
 namespace {
 
-absl::StatusOr<pugi::xml_node> Load(std::string_view xml, const char* program, const char* root,
-                                    pugi::xml_document& document) {
+absl::Status Parse(std::string_view xml, pugi::xml_document& document) {
   const pugi::xml_parse_result parsed =
       document.load_buffer(xml.data(), xml.size(), pugi::parse_default | pugi::parse_trim_pcdata);
-  if (!parsed) {
-    return Unavailable("it is not whole XML ({} at byte {})", parsed.description(), parsed.offset);
+  if (parsed) return absl::OkStatus();
+  const size_t at = std::min(static_cast<size_t>(parsed.offset), xml.size());
+  return Unavailable("it is not whole XML ({}, after \"{}\")", parsed.description(),
+                     Excerpt(xml.substr(at - std::min<size_t>(at, 40), std::min<size_t>(at, 40))));
+}
+
+// Gives `visit` each outermost element that has one of `names`, and returns the text around them.
+// They are parsed one at a time, since a document takes several times the memory of its text.
+absl::StatusOr<std::string> TakeEach(std::string_view xml,
+                                     std::initializer_list<std::string_view> names,
+                                     absl::FunctionRef<absl::Status(pugi::xml_node)> visit) {
+  std::string around;
+  pugi::xml_document element;
+  for (size_t start = 0; (start = xml.find('<', start)) != std::string_view::npos;) {
+    const std::string_view tag =
+        xml.substr(start + 1, xml.find_first_of(" <>", start + 1) - start - 1);
+    if (std::ranges::count(names, tag) == 0) {
+      ++start;
+      continue;
+    }
+    const std::string closing = fmt::format("</{}>", tag);
+    const size_t end = xml.find(closing, start);
+    if (end == std::string_view::npos)
+      return Unavailable("it is not whole XML (a {} is cut off)", tag);
+    RETURN_IF_ERROR(Parse(xml.substr(start, end + closing.size() - start), element));
+    RETURN_IF_ERROR(visit(element.first_child()));
+    around += Trim(xml.substr(0, std::exchange(start, 0)));
+    xml.remove_prefix(end + closing.size());
   }
+  return around.append(Trim(xml));
+}
+
+absl::StatusOr<pugi::xml_node> Load(std::string_view xml, const char* program, const char* root,
+                                    pugi::xml_document& document) {
+  RETURN_IF_ERROR(Parse(Trim(xml), document));
   if (!document.child(root)) return Unavailable("it is not {}'s XML, having no {}", program, root);
   return document.child(root);
 }
@@ -105,6 +138,15 @@ bool CouldRun(std::string_view state) {
          state.find_first_of("hEd") == std::string_view::npos;
 }
 
+absl::Status AddWaiting(pugi::xml_node job, JobList& list) {
+  if (!CouldRun(job.child_value("state"))) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const double slots, CountIn(job, "slots"));
+  ASSIGN_OR_RETURN(const double tasks, CountTasks(job.child_value("tasks")));
+  list.waiting.push_back(
+      {job.child_value("JB_job_number"), !job.child("tasks").empty(), tasks, slots});
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<QueueSummary> DecodeQueueSummary(std::string_view xml) {
@@ -139,20 +181,21 @@ absl::StatusOr<SharedSlots> DecodeHosts(std::string_view xml) {
 }
 
 absl::StatusOr<JobList> DecodeJobs(std::string_view xml) {
+  JobList list;
+  ASSIGN_OR_RETURN(const std::string frame,
+                   TakeEach(xml, {"Queue-List", "job_list"}, [&](pugi::xml_node node) {
+                     return std::string_view(node.name()) == "job_list" ? AddWaiting(node, list)
+                                                                        : AddInstance(node, list);
+                   }));
   pugi::xml_document document;
-  ASSIGN_OR_RETURN(const pugi::xml_node info, Load(xml, "qstat", "job_info", document));
+  ASSIGN_OR_RETURN(const pugi::xml_node info, Load(frame, "qstat", "job_info", document));
   if (!info.child("job_info")) {
     return Unavailable(
         "it has no list of waiting jobs; it should be the output of qstat -f -F slots -xml -u '*'");
   }
-  JobList list;
-  for (const pugi::xml_node job : info.child("job_info").children("job_list")) {
-    if (!CouldRun(job.child_value("state"))) continue;
-    ASSIGN_OR_RETURN(const double slots, CountIn(job, "slots"));
-    ASSIGN_OR_RETURN(const double tasks, CountTasks(job.child_value("tasks")));
-    list.waiting.push_back(
-        {job.child_value("JB_job_number"), !job.child("tasks").empty(), tasks, slots});
-  }
+  // In UTF-16 they are all still there.
+  for (const pugi::xml_node job : info.child("job_info").children("job_list"))
+    RETURN_IF_ERROR(AddWaiting(job, list));
   for (const pugi::xml_node instance : info.child("queue_info").children("Queue-List"))
     RETURN_IF_ERROR(AddInstance(instance, list));
   return list;

@@ -82,6 +82,12 @@ absl::Status Poller::PollOnce(const PollContext& context) {
   }
   if (result.ok() && amend_) amend_(*result, now.wall);
   const PollResult::MakeCheckpoint checkpoint = result.ok() ? result->checkpoint : nullptr;
+  // Metrics are renewed in turn, so that only one table at a time is held twice.
+  while (result.ok() && result->readings.size() > 1 && snapshot_.Get()->polled) {
+    PollResult part{.identity = result->identity};
+    part.readings.insert(result->readings.extract(result->readings.begin()));
+    snapshot_.Set(snapshot_.Get()->Updated(std::move(part), now, longest_window_));
+  }
   SourceSnapshot next = snapshot_.Get()->Updated(std::move(result), now, longest_window_);
 
   absl::Status outcome;

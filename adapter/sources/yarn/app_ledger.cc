@@ -47,11 +47,11 @@ PreemptionLedger::Totals WithFormerLeaves(PreemptionLedger::Totals totals,
 
 std::span<const PreemptionTotal> PreemptionTotals() { return kTotals; }
 
-std::vector<std::string> PathsOf(const std::string& name, const QueueTree& tree) {
+std::vector<std::string> PathsOf(const std::string& name, const ShortNames& queues) {
   if (IsQueuePath(name)) return {name};
   std::vector<std::string> paths;
-  for (const auto& [path, leaf] : tree) {
-    if (leaf && IsShortNameOf(name, path)) paths.push_back(path);
+  for (const auto* queue : queues.Find(name)) {
+    if (const auto& [path, leaf] = *queue; leaf) paths.push_back(path);
   }
   return paths;
 }
@@ -89,8 +89,9 @@ void AppLedger::Record(const std::vector<YarnApp>& apps, std::optional<int64_t> 
 }
 
 void AppLedger::Place(const QueueTree& tree) {
+  const ShortNames queues(tree);
   std::erase_if(unplaced_, [&](const auto& entry) {
-    const std::vector<std::string> paths = PathsOf(entry.first, tree);
+    const std::vector<std::string> paths = PathsOf(entry.first, queues);
     if (paths.size() > 1) ambiguous_.insert(entry.first);
     if (paths.size() != 1) return !paths.empty();
     for (std::string queue = paths[0]; queue != kRootQueue; queue = ParentOf(queue)) {

@@ -7,13 +7,13 @@
 #include <string>
 #include <vector>
 
-#include "model/queues.h"
+#include "model/short_names.h"
 #include "sources/yarn/apps.h"
 
 namespace usage_adapter {
 
 // The queues that an application's `queue` could mean.
-std::vector<std::string> PathsOf(const std::string& name, const QueueTree& tree);
+std::vector<std::string> PathsOf(const std::string& name, const ShortNames& queues);
 
 // One of the four totals, and its part of what was preempted.
 struct PreemptionTotal {

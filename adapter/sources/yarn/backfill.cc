@@ -21,12 +21,9 @@ struct QueuePast {
 // Without the right to view an application, the ResourceManager gives its usage but not its times.
 bool IsHidden(const YarnApp& app) { return app.latest_ms == 0 && app.mb_seconds > 0; }
 
-std::string PartitionOf(const YarnApp& app, const Scheduler& scheduler, const std::string& path) {
-  std::string label = app.node_label;
-  const auto queue = std::ranges::find(scheduler.queues, path, &YarnQueue::path);
-  if ((label.empty() || label == "<Not set>") && queue != scheduler.queues.end()) {
-    label = queue->default_label;
-  }
+std::string PartitionOf(const YarnApp& app, const std::string& default_label) {
+  const std::string& label =
+      app.node_label.empty() || app.node_label == "<Not set>" ? default_label : app.node_label;
   // Hadoop writes "<DEFAULT_PARTITION>".
   return PartitionNamed(label.starts_with('<') ? "" : label);
 }
@@ -92,15 +89,20 @@ bool MayHaveSpilled(const YarnQueue& queue, const std::string& partition, const 
 std::map<std::string, QueuePast> PastOfEachQueue(const YarnToday& today, Millis first, Millis last,
                                                  std::vector<std::string>& unplaced) {
   QueueTree tree;
-  for (const YarnQueue& queue : today.scheduler.queues) tree[queue.path] = queue.leaf;
+  std::map<std::string, std::string> default_labels;
+  for (const YarnQueue& queue : today.scheduler.queues) {
+    tree[queue.path] = queue.leaf;
+    default_labels.emplace(queue.path, queue.default_label);
+  }
+  const ShortNames queues(tree);
   std::map<std::string, QueuePast> pasts;
   for (const YarnApp& app : today.apps) {
     if (app.latest_ms == 0 && !IsHidden(app)) continue;
     const std::vector<std::string> paths =
-        PathsOf(today.scheduler.kind == Scheduler::Kind::kFifo ? kFifoQueue : app.queue, tree);
+        PathsOf(today.scheduler.kind == Scheduler::Kind::kFifo ? kFifoQueue : app.queue, queues);
     if (paths.size() != 1 || !tree.contains(paths[0])) unplaced.push_back(app.queue);
     std::string path = paths.size() == 1 ? paths[0] : kRootQueue;
-    const std::string partition = PartitionOf(app, today.scheduler, path);
+    const std::string partition = PartitionOf(app, default_labels[path]);
     for (; path != kRootQueue; path = ParentOf(path)) {
       Book(app, partition, first, last, pasts[path]);
     }

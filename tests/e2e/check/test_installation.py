@@ -1,5 +1,7 @@
 """What `check` says of the APIService, RBAC and the sources, with each fault made for real."""
 
+import base64
+import json
 import shlex
 import time
 from contextlib import contextmanager
@@ -7,12 +9,12 @@ from contextlib import contextmanager
 import grpc
 import pytest
 
-from check.report import wording
+from check.report import Report, wording
 from rig import manifests
 from rig.adapter import SERVICE, SERVICE_DNS_NAME
 from rig.certificates import Authority, server_tls
-from rig.kube_api import object_path
-from rig.loopback import Server, dead_address
+from rig.kube_api import object_path, write_kubeconfig
+from rig.loopback import HOST, Server, dead_address
 from rig.metrics import API_SERVICE, DISCOVERY, GROUP, VERSION
 from rig.project import container_series, node_series
 from rig.waiting import contains, equals, wait_for
@@ -158,6 +160,42 @@ class TestApiService:
         wait_for(lambda: available(cluster))
 
         assert SERVICE_DNS_NAME in finds("read-fails")
+
+    def test_keda_has_replaced_the_ca(self, adapter, cluster, finds, tmp_path):
+        kedas = Authority(tmp_path, "keda").certificate.read_bytes()
+        patch = {
+            "metadata": {"labels": {"app.kubernetes.io/managed-by": "usage-adapter"}},
+            "spec": {"caBundle": base64.b64encode(kedas).decode()},
+        }
+        assert cluster.api.patch(f"{API_SERVICE}?fieldManager=keda", patch).json
+
+        said = finds("read-fails")
+
+        assert "last written by keda" in said
+        assert "--enable-apiservice-patching=false" in said
+
+    def test_probe_refuses_the_certificate(self, adapter, cluster, program, tmp_path):
+        """Only Kubernetes 1.36 writes this condition, so a proxy puts it in."""
+        message = "tls: failed to verify certificate: x509: certificate signed by unknown authority"
+        condition = {"type": "Available", "status": "False", "reason": "Probe", "message": message}
+
+        def respond(request):
+            is_post = request.command == "POST"
+            api, path = cluster.api, request.path
+            reply = api.post(path, json.loads(request.body)) if is_post else api.get(path)
+            body = reply.text
+            if request.path == API_SERVICE:
+                body = reply.json | {"status": {"conditions": [condition]}}
+            request.reply(reply.status, body)
+
+        with Server(respond, server_tls(cluster.authority.issue_server(HOST))) as newer:
+            url = f"https://{newer.address}"
+            kubeconfig = write_kubeconfig(tmp_path / "newer", url, cluster.authority, {"token": "x"})
+            report = Report(program, "--kubeconfig", kubeconfig, "--only", "install")
+
+        said = wording(report.only("api-service-unavailable"))
+        assert SERVICE_DNS_NAME in said
+        assert "firewall" not in said
 
 
 class TestRbac:

@@ -156,8 +156,8 @@ class TestRequests:
                 connection.send(f"{start.ljust(size - len(end), 'x')}{end}".encode())
                 return connection.sock.recv(12)
 
-        assert status_line(32 * 1024) == b"HTTP/1.1 200"
-        assert status_line(32 * 1024 + 1) == b"HTTP/1.1 431"
+        assert status_line(1024 * 1024) == b"HTTP/1.1 200"
+        assert status_line(1024 * 1024 + 1) == b"HTTP/1.1 431"
 
     def test_selector_terms(self, client):
         def ask(count):

@@ -1,4 +1,5 @@
 #include <future>
+#include <list>
 
 #include "base/text.h"
 #include "support/loopback.h"
@@ -55,9 +56,9 @@ TEST(HttpServerTest, HeaderLimitJustBelowAndAbove) {
     connection.Send(start + std::string(bytes - start.size() - 4, 'x') + "\r\n\r\n");
     return connection.Receive();
   };
-  EXPECT_THAT(send(32768), StartsWith("HTTP/1.1 200"));
-  EXPECT_THAT(send(32769), Refusal(431, "32768 bytes (limits.headerBytes)"));
-  EXPECT_THAT(send(1'000'000), Refusal(431, "limits.headerBytes"));
+  EXPECT_THAT(send(1 << 20), StartsWith("HTTP/1.1 200"));
+  EXPECT_THAT(send((1 << 20) + 1), Refusal(431, "1048576 bytes (limits.headerBytes)"));
+  EXPECT_THAT(send(2'000'000), Refusal(431, "limits.headerBytes"));
 }
 
 TEST(HttpServerTest, SlowHeadersGet408AndSilenceIsClosed) {
@@ -144,6 +145,25 @@ TEST_F(SlowHandlerTest, DrainingGivesUpAndALateAnswerIsHarmless) {
   server.reset();
   std::exchange(respond, {})({});
   EXPECT_EQ(waiting.Receive(), "closed");
+}
+
+TEST(HttpServerTest, OnlyAFewLargeRequestsAreReadAtOnce) {
+  const auto server = StartServer(Echo());
+  const std::string large = "GET / HTTP/1.1\r\nPad: " + std::string(50'000, 'x');
+  const auto ask = [&] {
+    RawConnection connection(*server);
+    connection.Send(large + "\r\n\r\n");
+    return connection.Receive();
+  };
+  std::list<RawConnection> unfinished;
+  EXPECT_TRUE(Eventually([&] {
+    unfinished.emplace_back(*server).Send(large);
+    return ask().starts_with("HTTP/1.1 429");
+  }));
+  EXPECT_GE(unfinished.size(), 16);
+  EXPECT_THAT(RawConnection(*server).Get("/"), StartsWith("HTTP/1.1 200"));
+  unfinished.clear();
+  EXPECT_TRUE(Eventually([&] { return ask().starts_with("HTTP/1.1 200"); }));
 }
 
 }  // namespace

@@ -141,5 +141,32 @@ TEST_F(AccessControlTest, TheReviewIsOfTheGroupThatIsRead) {
                     HasSubstr(R"("resource":"pods","name":"*","subresource":"depth")")));
 }
 
+TEST_F(AccessControlTest, AnAllowLastsOnlyIfTheApiServerMadeTheSameCheck) {
+  Start();
+  const auto lasts = [&](const std::string& path, const MetricRead& read) {
+    HttpRequest request = From(proxy);
+    EXPECT_TRUE(IsOk(request.SetTarget("/apis/" + path)));
+    clock.Advance(absl::Hours(1));
+    EXPECT_TRUE(IsOk(Admit(request, read)));
+    last_review.clear();
+    clock.Advance(absl::Seconds(15));
+    EXPECT_TRUE(IsOk(Admit(request, read)));
+    return last_review.empty();
+  };
+  const std::string external = kExternalMetrics.GroupVersion();
+  const std::string custom = kCustomMetrics.GroupVersion();
+  const MetricRead of_ml{kExternalMetrics, "ml", "m"};
+  EXPECT_TRUE(lasts(external + "/namespaces/ml/m?labelSelector=a%3Db", of_ml));
+  EXPECT_TRUE(lasts(external + "/m", {kExternalMetrics, "", "m"}));
+  EXPECT_TRUE(
+      lasts(custom + "/namespaces/ml/pods/%2A/m", {kCustomMetrics, "ml", "pods", "get", "*", "m"}));
+  for (const char* path : {"//namespaces/ml/m", "/namespaces/other/m", "/namespaces/ml/other",
+                           "/namespaces/ml/m/name", "/m"})
+    EXPECT_FALSE(lasts(external + path, of_ml)) << path;
+  EXPECT_FALSE(lasts(custom + "/namespaces/ml/m", of_ml));
+  EXPECT_FALSE(lasts(external + "/namespaces/ml/a%2Fb", {kExternalMetrics, "ml", "a/b"}));
+  EXPECT_FALSE(lasts(external + "/namespaces/ml/status", {kExternalMetrics, "ml", "status"}));
+}
+
 }  // namespace
 }  // namespace usage_adapter

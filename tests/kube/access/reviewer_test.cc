@@ -16,14 +16,15 @@ class ReviewerTest : public testing::Test {
     api.post = [this](const std::string& body) -> FakeKubeApi::Reply {
       hung.wait(true);
       if (body == "fails") return Unavailable("down");
+      if (body.starts_with("denied")) return R"({"status": {"allowed": false}})";
       return R"({"spec": {"token": "secret"}, "status": {"allowed": true}})";
     };
   }
 
   // How many calls the API server has had once `body` is reviewed.
-  size_t CallsAfter(const std::string& body) {
+  size_t CallsAfter(const std::string& body, bool vouched = false) {
     const auto done = std::make_shared<std::promise<void>>();
-    reviewer.Review(body, [done](const absl::StatusOr<JsonDocument>& verdict) {
+    reviewer.Review(body, vouched, [done](const absl::StatusOr<JsonDocument>& verdict) {
       EXPECT_FALSE(verdict.ok() && (*verdict)["spec"].Exists());
       done->set_value();
     });
@@ -32,7 +33,7 @@ class ReviewerTest : public testing::Test {
   }
 
   void ReviewLater(const std::string& body) {
-    reviewer.Review(body, [this](const absl::StatusOr<JsonDocument>& verdict) {
+    reviewer.Review(body, false, [this](const absl::StatusOr<JsonDocument>& verdict) {
       ++(verdict.ok() ? allowed : failed);
     });
   }
@@ -94,6 +95,23 @@ TEST_F(ReviewerTest, SettingTheClockBackDoesNotStretchAVerdict) {
   clock.StepWall(-absl::Hours(1));
   clock.Advance(absl::Minutes(1));
   EXPECT_EQ(CallsAfter("a"), 2);
+}
+
+TEST_F(ReviewerTest, OnlyAVouchedAllowLastsFiveMinutesAndOnlyForTheVouched) {
+  EXPECT_EQ(CallsAfter("a", true), 1);
+  EXPECT_EQ(CallsAfter("denied", true), 2);
+  clock.Advance(absl::Seconds(299));
+  EXPECT_EQ(CallsAfter("a", true), 2);
+  EXPECT_EQ(CallsAfter("denied", true), 3);
+  EXPECT_EQ(CallsAfter("a"), 4);
+  clock.Advance(absl::Seconds(1));
+  EXPECT_EQ(CallsAfter("a", true), 5);
+}
+
+TEST_F(ReviewerTest, AFloodOfDenialsCostsNoHpaItsVerdict) {
+  CallsAfter("a", true);
+  for (int i = 0; i < 5; ++i) CallsAfter(fmt::format("denied-{}", i), true);
+  EXPECT_EQ(CallsAfter("a", true), 6);
 }
 
 }  // namespace

@@ -66,6 +66,17 @@ TEST_F(RegistrarTest, WhatBelongsToOthersIsLeftAlone) {
   EXPECT_TRUE(Fails(registrar.Reconcile(), Forbidden, "someone else's data"));
 }
 
+TEST_F(RegistrarTest, AnotherWriterOfTheCaIsNamed) {
+  api_service = std::string(R"({"spec": {"caBundle": "eA=="}, "metadata": {"managedFields": [
+      {"manager": "keda", "fieldsV1": {"f:spec": {"f:caBundle": {}}}},
+      {"manager": "usage-adapter.1a2b", "fieldsV1": {"f:spec": {"f:caBundle": {}}}},
+      {"manager": "kube-apiserver", "fieldsV1": {"f:status": {}}}]}})");
+  const ApiService read =
+      ApiService::Read(api, kExternalMetrics, {}).value().value_or(ApiService());
+  EXPECT_EQ(read.other_ca_writer, "keda");
+  EXPECT_THAT(read.HowToStopCaWriter(), HasSubstr("--enable-apiservice-patching=false"));
+}
+
 class BothGroupsTest : public RegistrarTest {
  protected:
   BothGroupsTest() {
