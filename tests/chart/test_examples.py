@@ -25,7 +25,7 @@ def findings(*files):
 @pytest.mark.parametrize("file", EXAMPLES, ids=lambda file: file.name)
 def test_each_has_no_finding_and_is_in_the_guide(file):
     assert findings(file) == []
-    assert f"(../examples/hpa/{file.name})" in docs.GUIDE
+    assert f"(../examples/hpa/{file.name})" in docs.HPA_GUIDE
 
 
 def test_together_they_have_no_finding():

@@ -8,7 +8,6 @@ import yaml
 
 from keda import objects
 from keda.stand_in import Keda
-from rig import REPOSITORY
 from rig.kube_api import object_path
 from rig.metrics import GOOGLE_DUTY_CYCLE
 from rig.project import backlog_series
@@ -25,7 +24,8 @@ from test_taken_group import (
     without_status,
 )
 
-GUIDE = (REPOSITORY / "docs/migrating.md").read_text()
+GUIDE = docs.MIGRATION_GUIDE
+CHECK = docs.block("Install", "kubectl exec")
 
 
 def served(site, check, hpa):
@@ -36,7 +36,8 @@ def served(site, check, hpa):
 
 def test_googles_adapter_is_replaced_and_restored(site, owner, namespace, monitoring):  # noqa: F811
     steps = docs.blocks("Replacing Google's adapter", GUIDE)
-    install, list_hpas, config, allow, compare, hand_over, check = steps
+    install, list_hpas, _, config, allow, compare = steps
+    (hand_over,) = docs.blocks("Handing it over", GUIDE)
     read_raw, read_in_pod = compare.splitlines()
     monitoring.project.hold(backlog_series("jobs"), 7)
     namespace.autoscale(namespace.deploy("worker", 0), metric=THEIR_METRIC)
@@ -58,9 +59,9 @@ def test_googles_adapter_is_replaced_and_restored(site, owner, namespace, monito
     site.run(hand_over)
     site.wait_until_serving()
     wait_for(lambda: [i["value"] for i in json.loads(site.run(read_raw))["items"]], equals(["7"]))
-    wait_for(lambda: served(site, check, f"{namespace.name}/worker"), equals("yes"))
+    wait_for(lambda: served(site, CHECK, f"{namespace.name}/worker"), equals("yes"))
 
-    site.run(docs.block("Back to Google's adapter", "helm uninstall", GUIDE))
+    site.run(docs.block("Handing it back", "helm uninstall", GUIDE))
     wait_until_the_owner_answers(site)
     assert site.api.get(API_SERVICE).json["spec"] == owner[0]
     assert without_status(site, CUSTOM_API_SERVICE) == custom
@@ -77,7 +78,8 @@ def test_the_custom_group_is_taken_over_and_given_back(
     site, other_adapter, namespace, monitoring, versions, metric, keeps_external
 ):
     install = docs.block("Replacing Google's adapter", "helm install", GUIDE)
-    list_hpas, hand_over, check = docs.blocks("Taking over the custom group", GUIDE)
+    list_hpas = docs.block("Replacing Google's adapter", "kubectl exec", GUIDE)
+    (hand_over,) = docs.blocks("Taking over the custom group", GUIDE)
     theirs = [CUSTOM_API_SERVICES[version] for version in versions]
     other_adapter.register(*theirs)
     before = [site.api.get(path).json["spec"] for path in theirs]
@@ -92,7 +94,7 @@ def test_the_custom_group_is_taken_over_and_given_back(
     site.run(hand_over)
     site.wait_until_serving_custom()
     wait_until_it_reads(namespace, hpa)
-    wait_for(lambda: served(site, check, f"{namespace.name}/inference"), equals("yes"))
+    wait_for(lambda: served(site, CHECK, f"{namespace.name}/inference"), equals("yes"))
     assert site.shell(hand_over).returncode == 1, "a repeat must not overwrite the saved ones"
 
     site.run(docs.block("Giving the custom group back", "helm upgrade", GUIDE))
@@ -104,7 +106,7 @@ def test_the_custom_group_is_taken_over_and_given_back(
 
 
 def test_scaled_object_is_changed_and_restored(site, tmp_path):
-    triggers, change, check = docs.blocks("Running under KEDA", GUIDE)
+    triggers, change = docs.blocks("Running under KEDA", GUIDE)
     (site.directory / "triggers.yaml").write_text(triggers)
     theirs = {"type": "prometheus", "metadata": {"query": 'sum(load{app="a b"})', "threshold": "5"}}
     manifest = objects.scaled_object("inference", theirs)
@@ -120,7 +122,7 @@ def test_scaled_object_is_changed_and_restored(site, tmp_path):
         site.run(change)
         [trigger] = site.api.get(path).json["spec"]["triggers"]
         assert trigger["metadata"]["scalerAddress"] == objects.ADDRESS
-        assert re.search(r"No problems found; .* 1 ScaledObject", site.exec(check).stdout)
+        assert re.search(r"No problems found; .* 1 ScaledObject", site.exec(CHECK).stdout)
         assert site.shell(change).returncode == 1, "a repeat must not overwrite the saved one"
 
         site.run(docs.block("Back to the old triggers", "kubectl patch", GUIDE))

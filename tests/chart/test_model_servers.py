@@ -72,7 +72,7 @@ def assert_no_alert(container, after_polls=0):
 def test_the_example_has_no_finding_and_the_api_server_accepts_it(cluster):
     assert findings(EXAMPLE) == []
     output(cluster.kubectl("create", "--dry-run=server", "--validate=strict", "-f", EXAMPLE))
-    assert f"(../{EXAMPLE.relative_to(REPOSITORY)})" in docs.GUIDE
+    assert f"(../{EXAMPLE.relative_to(REPOSITORY)})" in docs.HPA_GUIDE
 
 
 def test_a_default_install_is_quiet_and_then_scales_the_example(site, namespace):

@@ -6,7 +6,9 @@ import textwrap
 from rig import REPOSITORY
 
 GUIDE = (REPOSITORY / "docs/gke.md").read_text()
+HPA_GUIDE = (REPOSITORY / "docs/hpa.md").read_text()
 KEDA_GUIDE = (REPOSITORY / "docs/keda.md").read_text()
+MIGRATION_GUIDE = (REPOSITORY / "docs/migrating.md").read_text()
 
 
 def blocks(heading, page=GUIDE):

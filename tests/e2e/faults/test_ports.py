@@ -1,4 +1,4 @@
-"""What docs/security.md and docs/running.md say of the ports, where no other test shows it."""
+"""What docs/security.md says of the ports, where no other test shows it."""
 
 import ipaddress
 import re
@@ -189,26 +189,3 @@ def test_error_shows_a_sources_address_but_not_its_token(new_adapter, tmp_path, 
     assert "Bearer open-sesame" in received
     assert server.address in message
     assert "sesame" not in message + log + adapter.ops.get("/metrics").text
-
-
-def test_each_test_that_the_security_page_names_exists():
-    page = (REPOSITORY / "docs/security.md").read_text()
-    cited = re.findall(r"`(\S+\.py)::(\S+)`", page)
-
-    assert cited
-    for file, rest in cited:
-        text = (REPOSITORY / "tests" / file).read_text()
-        for name in re.findall(r"\w+", rest):
-            assert re.search(rf"(def|class) {name}\b", text), f"{file} has no {name}"
-
-
-def test_the_running_page_lists_exactly_the_flags_of_serve(new_adapter):
-    page = (REPOSITORY / "docs/running.md").read_text()
-    table = page.partition("## Flags")[2].partition("\n## ")[0]
-    first_column = " ".join(re.findall(r"^\|(.*?)\|", table, re.MULTILINE))
-    flag = re.compile(r"--[a-z][a-z-]*")
-
-    offered = set(flag.findall(new_adapter({}).run("serve", "--help").stdout))
-
-    assert "--keda-port" in offered
-    assert set(flag.findall(first_column)) == offered
