@@ -14,7 +14,7 @@ inline constexpr const char* kApiServerRefuses = "The API server refuses the man
 struct Finding {
   enum class Severity { kError, kWarning };
 
-  // Stable, for scripts. docs/debugging.md lists them.
+  // Stable, for scripts. docs/metrics.md lists them.
   std::string id{};
   std::string problem{};
   // What will happen if it is left.
