@@ -47,6 +47,8 @@ spec:
         app.kubernetes.io/instance: usage-adapter
         app.kubernetes.io/name: usage-adapter
         app.kubernetes.io/version: 0.1.0
+      annotations:
+        traffic.sidecar.istio.io/excludeInboundPorts: "10250"
     spec:
       serviceAccountName: usage-adapter
       automountServiceAccountToken: true

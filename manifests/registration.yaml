@@ -14,7 +14,8 @@ rules:
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     resourceNames: [v1beta1.external.metrics.k8s.io]
-    verbs: [get, create, patch]
+    # OwnerReferencesPermissionEnforcement lets only those who may delete an object change its owner.
+    verbs: [get, create, patch, delete]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
     resourceNames: [usage-adapter-api-service]
@@ -50,7 +51,8 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [usage-adapter-tls]
-    verbs: [get, create, patch]
+    # OwnerReferencesPermissionEnforcement lets only those who may delete an object change its owner.
+    verbs: [get, create, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

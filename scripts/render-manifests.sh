@@ -32,7 +32,7 @@ render() {
     helm template "$name" "$ROOT/charts/usage-adapter" --namespace "$name" \
       --set "image.repository=$image" --show-only "templates/$template.yaml"
   done | sed -E -e '/^# Source: |^$|helm\.sh\/chart:|app\.kubernetes\.io\/managed-by:/d' \
-    -e '/^      annotations:$/d' -e '/checksum\/config:/d'
+    -e '/checksum\/config:/d'
 }
 
 # write FILE: saves standard input.

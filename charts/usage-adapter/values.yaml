@@ -1,17 +1,19 @@
 # README.md has a table of these. values.schema.json refuses any other key.
 
 image:
-  # Required: no image is published, so build one and push it to a registry of your own.
+  # A released chart names its own image. In a checkout it is required; scripts/deploy.sh sets it.
   repository: ""
   # Defaults to the chart's appVersion.
   tag: ""
   # Such as sha256:0123...; it wins over the tag.
   digest: ""
+  # amd64 or arm64, for an image that has only one. The pods then keep to such nodes.
+  architecture: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# The adapter's config file, as a map or as one string (--set-file config=config.yaml). It replaces
-# the default whole. Left unset, it is:
+# The adapter's config file, as a map or as one string (--set-file config=config.yaml). Unless it
+# lists sources of its own, it gets these:
 #
 #   sources:
 #     - name: gke
@@ -86,10 +88,15 @@ service:
   annotations: {}
 
 containerPorts:
-  # By default, a private GKE control plane reaches pods only on 443 and 10250.
-  https: 10250
-  # Probes and /metrics.
-  ops: 8080
+  # The API: 10250, which a private GKE control plane can reach, or 10450 with hostNetwork.
+  https:
+  # Probes and /metrics: 8080, or 10451 with hostNetwork.
+  ops:
+
+# For a control plane that cannot reach pods' addresses. Each replica then needs a node of its own.
+hostNetwork: false
+# ClusterFirst, or ClusterFirstWithHostNet with hostNetwork.
+dnsPolicy: ""
 
 resources:
   requests:

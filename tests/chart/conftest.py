@@ -35,7 +35,9 @@ def _helm():
 def cluster(control_plane_programs, tmp_path_factory):  # noqa: F811
     """Unlike the rig's, it grants the adapter nothing: every right has to come from the chart."""
     with ExitStack() as stack:
-        running = ControlPlane(tmp_path_factory.mktemp("cluster"))
+        # This plugin only refuses more, so what passes with it passes without it.
+        strict = ["OwnerReferencesPermissionEnforcement"]
+        running = ControlPlane(tmp_path_factory.mktemp("cluster"), admission=strict)
         stack.callback(running.stop)
         running.start()
         running.kubelet = Kubelet(running.api)

@@ -44,6 +44,14 @@ def test_the_adapter_may_write_only_events_and_its_own_objects(site):
     assert not may("patch", "apps", "deployments", subresource="scale", namespace="default")
 
 
+def test_it_may_delete_only_what_it_sets_the_owner_of():
+    objects = render({"keda": {"enabled": True}})
+
+    rules = [rule for each in objects for rule in each.get("rules", [])]
+    deletable = [rule["resourceNames"] for rule in rules if "delete" in rule["verbs"]]
+    assert sorted(deletable) == [[f"{NAME}-tls"], [f"{VERSION}.{GROUP}"]]
+
+
 @pytest.mark.parametrize("custom", [False, True])
 def test_rights_cover_only_the_group_that_is_registered(site, custom):
     def rights():

@@ -15,7 +15,7 @@ from rig.project import container_series, node_series
 from rig.waiting import contains, wait_for
 from stage import NAME, docs
 from stage.render import output, render
-from stage.site import API_SERVICE, NODE_PERCENT, SECRETS
+from stage.site import API_SERVICE, DEPLOYMENT, NODE_PERCENT, SECRETS
 
 
 @pytest.fixture
@@ -149,3 +149,35 @@ def test_switching_the_api_service_off_removes_it_and_leaves_the_commands(site):
     code, log = site.helm_test()
     assert code == 0 and str(NODE_PERCENT) in log.split()
     assert site.api.get(API_SERVICE).status == 404
+
+
+def test_on_the_hosts_network_it_avoids_the_kubelets_port_and_resolves_services(site):
+    site.run(
+        f"kubectl label --overwrite namespace {NAME} pod-security.kubernetes.io/enforce=privileged"
+    )
+
+    site.install("--set", "hostNetwork=true", replicaCount=1)
+
+    (container,) = site.wait_until_serving()
+    pod = container.pod["spec"]
+    assert (pod["hostNetwork"], pod["dnsPolicy"]) == (True, "ClusterFirstWithHostNet")
+    assert [each["hostPort"] for each in container.spec["ports"]] == [10450, 10451]
+    # With as many replicas as nodes, a pod that surged would wait for its ports for ever.
+    assert site.api.get(DEPLOYMENT).json["spec"]["strategy"]["rollingUpdate"]["maxSurge"] == 0
+
+
+def test_the_upgrade_keeps_the_users_values_and_it_and_the_rollback_undo_a_kubectl_scale(site):
+    def state():
+        deployment = site.api.get(DEPLOYMENT).json["spec"]
+        config = site.api.get(f"/api/v1/namespaces/{NAME}/configmaps/{NAME}").json["data"]
+        return deployment["replicas"], deployment["template"], config
+
+    site.node.paused = True
+    (site.directory / "config.yaml").write_text(yaml.safe_dump(site.values["config"]))
+    site.install("--set-file", "config=config.yaml", "--set", "image.tag=20270102")
+    before = state()
+
+    for start in ["helm upgrade", "helm rollback"]:
+        site.run(f"kubectl scale deployment {NAME} --namespace {NAME} --replicas=3")
+        site.run(docs.block("Upgrade", start).replace(" --wait", ""))
+        assert state() == before

@@ -15,6 +15,7 @@ GKE = {"name": "gke", "type": "cloud-monitoring"}
 DEFAULT_SOURCES = [GKE, {"name": "models", "type": "inference"}]
 YARN = {"name": "hadoop", "type": "yarn", "urls": ["http://rm:8088"]}
 ON = {"enabled": True}
+AMD64_IMAGE = {"repository": IMAGE, "architecture": "amd64"}
 DEFAULTS = yaml.safe_load((CHART / "values.yaml").read_text())
 EVERYTHING = {
     "apiService": {"custom": True},
@@ -76,6 +77,14 @@ def test_a_misspelt_value_is_refused_by_name(setting):
         ({"keda": ON | {"port": 443}, **CUSTOM_ALONE}, "keda.port must differ"),
         ({"config": {"sources": [{"type": "dcgm", "service": "exporter"}]}}, "NAMESPACE/NAME"),
         ({"logFormat": "xml"}, "logFormat"),
+        ({"hostNetwork": True, "containerPorts": {"https": 10250}}, "is the kubelet's"),
+        ({"hostNetwork": True, "keda": ON | {"port": 10451}}, "keda.port must differ"),
+        (
+            {"image": AMD64_IMAGE, "nodeSelector": {"kubernetes.io/arch": "arm64"}},
+            "an image for amd64 cannot run",
+        ),
+        # As a number, 1.10 would name the image 1.1.
+        ({"image": {"repository": IMAGE, "tag": 1.10}}, "tag"),
     ],
 )
 def test_a_mistake_is_refused_with_its_fix(values, advice):
@@ -111,11 +120,28 @@ def test_the_defaults_need_only_the_image():
 
 
 def test_a_config_map_comes_out_with_nothing_added_and_its_numbers_whole():
-    config = {"limits": {"series": 1_000_000, "replyBytes": 2**32}, "hpaBinding": False}
+    limits = {"series": 1_000_000, "replyBytes": 2**32}
+    config = {"sources": [GKE], "limits": limits, "hpaBinding": False}
 
     text = render({"config": config}).config
 
     assert yaml.safe_load(text) == config
+    assert "series: 1000000\n" in text
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"exportUsage": True, "limits": {"series": 1_000_000}},
+        "  exportUsage: true\n  limits: {series: 1000000}",
+        '{"sources": null, "exportUsage": true, "limits": {"series": 1000000}}',
+    ],
+)
+def test_a_config_with_no_sources_gets_the_default_ones(config):
+    text = render({"config": config}).config
+
+    rest = {"exportUsage": True, "limits": {"series": 1_000_000}}
+    assert yaml.safe_load(text) == {"sources": DEFAULT_SOURCES, **rest}
     assert "series: 1000000\n" in text
 
 
@@ -181,7 +207,8 @@ def test_the_service_selects_the_adapter_and_not_the_test_pod():
             "principal://",
         ),
         ({"config": {"sources": [YARN]}}, "It runs one replica", "gcloud"),
-        ({"config": {"exportUsage": True}}, "WARNING: config lists no sources", "gcloud"),
+        ({"config": {"sources": []}}, "WARNING: config lists no sources", "gcloud"),
+        ({"hostNetwork": True}, "must reach the nodes' port 10450", "principal://"),
         ({"keda": ON}, "WARNING: KEDA's metrics server needs the APIService", "no sources"),
         ({"keda": ON, "apiService": {"create": False}}, "--set apiService.custom=true", "WARNING"),
         (
@@ -212,6 +239,39 @@ def test_the_notes_suit_the_values(site, values, said, unsaid):
 def test_a_digest_wins_over_the_tag():
     image = {"repository": "registry.test:5000/a", "tag": "1", "digest": f"sha256:{'0' * 64}"}
     assert render({"image": image}).container["image"] == f"registry.test:5000/a@{image['digest']}"
+
+
+@pytest.mark.parametrize("tag", [20270102, 20270102120000, 0])
+def test_a_tag_may_be_a_number(tag):
+    # Helm makes an integer of a flag, and a float of what is in a file.
+    by_flag = render({}, "--set", f"image.tag={tag}")
+    by_file = render({"image": {"repository": IMAGE, "tag": tag}})
+
+    assert by_flag.container["image"] == by_file.container["image"] == f"{IMAGE}:{tag}"
+
+
+def test_an_image_of_one_architecture_keeps_both_pods_to_such_nodes():
+    objects = render({"image": AMD64_IMAGE, "nodeSelector": {"pool": "a"}})
+
+    for pod in [objects.pod, objects.one("Pod")]:
+        assert pod["spec"]["nodeSelector"] == {"kubernetes.io/arch": "amd64", "pool": "a"}
+    assert "nodeSelector" not in render().pod["spec"]
+
+
+ISTIO_EXCLUDES = "traffic.sidecar.istio.io/excludeInboundPorts"
+
+
+@pytest.mark.parametrize(
+    ("values", "ports"),
+    [
+        ({}, "10250"),
+        ({"containerPorts": {"https": 6443}, "keda": ON}, "6443,9090"),
+        ({"podAnnotations": {ISTIO_EXCLUDES: "8080, 10250"}, "keda": ON}, "8080,10250,9090"),
+        ({"apiService": {"create": False}}, None),
+    ],
+)
+def test_ports_with_their_own_mutual_tls_bypass_istios_sidecar(values, ports):
+    assert render(values).pod["metadata"]["annotations"].get(ISTIO_EXCLUDES) == ports
 
 
 def test_the_readme_and_the_schema_have_every_value():

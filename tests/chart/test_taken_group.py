@@ -1,5 +1,7 @@
 """A cluster in which Google's adapter already has the APIService."""
 
+import json
+
 import pytest
 
 from rig import manifests
@@ -52,9 +54,9 @@ def test_helm_stops_and_its_commands_hand_the_group_over_and_back(site, owner, n
     assert [each for each in CHOICES if each not in refused.stderr] == []
     assert site.run(f"helm list --namespace {NAME} --short") == ""
     assert without_status(site, API_SERVICE) == owner
-    commands = docs.commands_in(refused.stderr)
-    assert commands == docs.blocks("Handing it over") + docs.blocks("Handing it back")
-    list_affected, hand_over, hand_back = commands
+    list_affected, hand_over, hand_back = docs.commands_in(refused.stderr)
+    assert docs.block("Handing it over", hand_over, docs.MIGRATION_GUIDE)
+    assert [hand_back] == docs.blocks("Handing it back", docs.MIGRATION_GUIDE)
 
     _, *affected = site.run(list_affected).splitlines()
     assert [line.split() for line in affected] == [[namespace.name, "worker", THEIR_METRIC]]
@@ -112,4 +114,34 @@ def test_uninstalling_spares_an_api_service_that_was_pointed_elsewhere(site, own
     wait_for(lambda: not site.api.get(API_SERVICE).json["metadata"].get("ownerReferences"))
     site.run(docs.block("Uninstall", "helm uninstall"))
     site.wait_until_gone(f"{SECRETS}/{NAME}-tls")
+    assert site.api.get(API_SERVICE).json["spec"] == owner[0]
+
+
+@pytest.mark.parametrize("way", ["replace", "uninstall"])
+def test_googles_manifest_cannot_be_applied_over_ours_but_has_two_ways_back(
+    site, other_adapter, owner, way
+):
+    (site.directory / "google.json").write_text(json.dumps(other_adapter.manifest(API_SERVICE)))
+    uninstall = docs.block("Uninstall", "helm uninstall")
+    site.api.delete(API_SERVICE)
+    site.install(replicaCount=1, tls={"lifetime": "60s"})
+    (container,) = site.wait_until_serving()
+
+    for flags in ["", "--server-side --force-conflicts"]:
+        refused = site.shell(f"kubectl apply {flags} -f google.json")
+        assert "may not be true if caBundle is present" in refused.stderr
+    site.wait_until_serving()
+
+    if way == "replace":
+        site.run("kubectl replace -f google.json")
+        container.process.wait_for(lambda: TAKEN in container.process.log)
+        wait_until_the_owner_answers(site)
+        site.run(uninstall)
+    else:
+        site.run(uninstall)
+        site.run("kubectl delete -f google.json --ignore-not-found")
+        site.run("kubectl apply -f google.json")
+
+    site.wait_until_gone(f"{SECRETS}/{NAME}-tls")
+    wait_until_the_owner_answers(site)
     assert site.api.get(API_SERVICE).json["spec"] == owner[0]

@@ -1,9 +1,16 @@
 {{/* The mistakes in values that values.schema.json cannot explain. */}}
 {{- define "usage-adapter.checkValues" -}}
 {{- if not .Values.image.repository }}
-{{- fail "image.repository is required. No image is published: build one and push it to your own registry (docs/gke.md), then add --set image.repository=REGISTRY/usage-adapter" }}
+{{- fail "image.repository is required. From a checkout, `scripts/deploy.sh REGISTRY/usage-adapter` builds an image, pushes it and installs the chart. If you have pushed one, add --set image.repository=REGISTRY/usage-adapter" }}
 {{- else if regexMatch "[:@][^/]*$" .Values.image.repository }}
 {{- fail "image.repository ends in a tag or digest. Move that to image.tag or image.digest" }}
+{{- end }}
+{{- $selected := get (.Values.nodeSelector | default dict) "kubernetes.io/arch" }}
+{{- if and $selected .Values.image.architecture (ne $selected .Values.image.architecture) }}
+{{- fail (printf "nodeSelector asks for %s nodes, on which an image for %s cannot run. Change it, or image.architecture" $selected .Values.image.architecture) }}
+{{- end }}
+{{- if and .Values.hostNetwork (include "usage-adapter.servesApi" .) (eq (include "usage-adapter.httpsPort" .) "10250") }}
+{{- fail "With hostNetwork, port 10250 is the kubelet's. Add --set containerPorts.https=10450, or another port that is free on the nodes" }}
 {{- end }}
 
 {{- if and .Values.tls.existingSecret .Values.tls.certManager.enabled }}
@@ -18,9 +25,9 @@
 {{- fail "tls.lifetime must be from 10s to 36500d, or the adapter would not start" }}
 {{- end }}
 {{- if .Values.keda.enabled }}
-{{- $taken := list (int .Values.containerPorts.ops) }}
+{{- $taken := list (include "usage-adapter.opsPort" . | int) }}
 {{- if include "usage-adapter.servesApi" . }}
-{{- $taken = concat $taken (list (int .Values.containerPorts.https) (int .Values.service.port)) }}
+{{- $taken = concat $taken (list (include "usage-adapter.httpsPort" . | int) (int .Values.service.port)) }}
 {{- end }}
 {{- if has (int .Values.keda.port) $taken }}
 {{- fail "keda.port must differ from containerPorts and service.port" }}

@@ -1,21 +1,28 @@
-{{/*
-The text of the config file. The default is here and not in values.yaml, because Helm would merge
-it into the user's.
-*/}}
-{{- define "usage-adapter.config" -}}
-{{- if not .Values.config -}}
+{{/* The default is here and not in values.yaml, because Helm would merge it into the user's. */}}
+{{- define "usage-adapter.defaultSources" -}}
 sources:
   - name: gke
     type: cloud-monitoring
   - name: models
     type: inference
-{{ if .Values.persistence.enabled }}history: {}
 {{ end }}
-{{- else if kindIs "string" .Values.config }}
-{{- .Values.config }}
+
+{{/* The text of the config file. A string that lists sources, or does not parse, stays as it is. */}}
+{{- define "usage-adapter.config" -}}
+{{- $text := .Values.config | default "" }}
+{{- if not (kindIs "string" $text) }}{{ $text = print (toYaml $text) "\n" }}{{ end }}
+{{- $given := fromYaml $text }}
+{{- if or $given.Error (not (kindIs "invalid" $given.sources)) }}
+{{- $text }}
 {{- else }}
-{{- toYaml .Values.config }}
+{{- include "usage-adapter.defaultSources" . }}
+{{- with omit $given "sources" }}
+{{- toYaml . }}
+{{ else }}
+{{- if .Values.persistence.enabled }}history: {}
 {{ end }}
+{{- end }}
+{{- end }}
 {{- end }}
 
 {{/* The config's sources, as a JSON array. It is for the adapter to refuse malformed ones. */}}

@@ -52,6 +52,8 @@ v1beta1.{{ . }}.metrics.k8s.io{{ if eq . "custom" }} v1beta2.custom.metrics.k8s.
 {{- define "usage-adapter.image" -}}
 {{- with .Values.image }}
 {{- if .digest }}{{ .repository }}@{{ .digest }}
+{{- /* Helm reads a tag of digits as a number, which it would print as 2.0270102e+07. */}}
+{{- else if has (kindOf .tag) (list "int64" "float64") }}{{ .repository }}:{{ int64 .tag }}
 {{- else }}{{ .repository }}:{{ .tag | default $.Chart.AppVersion }}
 {{- end }}
 {{- end }}

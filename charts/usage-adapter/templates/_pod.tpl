@@ -4,7 +4,14 @@
 serviceAccountName: {{ include "usage-adapter.serviceAccountName" . }}
 automountServiceAccountToken: true
 enableServiceLinks: false
-{{- $optional := pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+{{- $optional := pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" "hostNetwork" "dnsPolicy" }}
+{{- if .Values.hostNetwork }}
+{{- /* With the default policy, it could not resolve the names of Services. */}}
+{{- $_ := set $optional "dnsPolicy" (.Values.dnsPolicy | default "ClusterFirstWithHostNet") }}
+{{- end }}
+{{- with .Values.image.architecture }}
+{{- $_ := set $optional "nodeSelector" (merge (dict "kubernetes.io/arch" .) ($.Values.nodeSelector | default dict)) }}
+{{- end }}
 {{- range $key, $value := set $optional "securityContext" .Values.podSecurityContext }}
 {{- if $value }}
 {{ dict $key $value | toYaml }}

@@ -15,6 +15,12 @@ spec:
   strategy:
     {{- if .Values.persistence.enabled }}
     type: Recreate
+    {{- else if .Values.hostNetwork }}
+    {{- /* A new pod may have no node until an old one gives up its ports. */}}
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 0
+      maxUnavailable: 1
     {{- else }}
     type: RollingUpdate
     rollingUpdate:
@@ -31,7 +37,7 @@ spec:
       annotations:
         {{- /* The adapter reads its config once, so a change has to replace the pods. */}}
         checksum/config: {{ include "usage-adapter.config" . | sha256sum | quote }}
-        {{- with .Values.podAnnotations }}
+        {{- with include "usage-adapter.podAnnotations" . | fromYaml }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
     spec:
@@ -50,8 +56,8 @@ spec:
           args:
             - serve
             - --config=/etc/usage-adapter/config.yaml
-            - --secure-port={{ if $servesApi }}{{ int .Values.containerPorts.https }}{{ else }}off{{ end }}
-            - --ops-port={{ int .Values.containerPorts.ops }}
+            - --secure-port={{ if $servesApi }}{{ include "usage-adapter.httpsPort" . }}{{ else }}off{{ end }}
+            - --ops-port={{ include "usage-adapter.opsPort" . }}
             - --log-format={{ .Values.logFormat }}
             {{- if $givenSecret }}
             - --tls-cert-file={{ $tls }}/tls.crt
@@ -83,10 +89,10 @@ spec:
           ports:
             {{- if $servesApi }}
             - name: https
-              containerPort: {{ int .Values.containerPorts.https }}
+              containerPort: {{ include "usage-adapter.httpsPort" . }}
             {{- end }}
             - name: ops
-              containerPort: {{ int .Values.containerPorts.ops }}
+              containerPort: {{ include "usage-adapter.opsPort" . }}
             {{- if .Values.keda.enabled }}
             - name: keda
               containerPort: {{ int .Values.keda.port }}

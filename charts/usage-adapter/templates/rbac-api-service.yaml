@@ -12,7 +12,8 @@ rules:
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     resourceNames: [{{ include "usage-adapter.registeredApiServices" . | replace " " ", " }}]
-    verbs: [get, create, patch]
+    # OwnerReferencesPermissionEnforcement lets only those who may delete an object change its owner.
+    verbs: [get, create, patch, delete]
   {{- $dropped := list }}
   {{- range $group := list "external" "custom" }}
   {{- range $apiService := include "usage-adapter.apiServicesOf" $group | splitList " " }}

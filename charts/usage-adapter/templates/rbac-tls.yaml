@@ -12,7 +12,12 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [{{ $name }}]
+    {{- if eq $name (include "usage-adapter.selfMadeSecret" $) }}
+    # OwnerReferencesPermissionEnforcement lets only those who may delete an object change its owner.
+    verbs: [get, create, patch, delete]
+    {{- else }}
     verbs: [get, create, patch]
+    {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -19,7 +19,7 @@ spec:
       targetPort: https
     {{- end }}
     - name: ops
-      port: {{ int .Values.containerPorts.ops }}
+      port: {{ include "usage-adapter.opsPort" . }}
       targetPort: ops
     {{- if .Values.keda.enabled }}
     - name: keda

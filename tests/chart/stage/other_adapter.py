@@ -24,12 +24,12 @@ class OtherAdapter(Server):
         spec = {"type": "ExternalName", "externalName": HOST}
         self._api.apply({"apiVersion": "v1", "kind": "Service", "metadata": SERVICE, "spec": spec})
         for path in paths:
-            self._apply(path, SERVICE)
+            self._api.apply(self.manifest(path))
         self.wait_until_answering(*paths)
 
     def leave_behind(self, path):
         """Makes an APIService whose Service is gone, as a careless uninstall does."""
-        self._apply(path, SERVICE | {"name": "gone"})
+        self._api.apply(self.manifest(path, SERVICE | {"name": "gone"}))
         wait_for(
             lambda: [each["reason"] for each in self._status(path).get("conditions", [])],
             equals(["ServiceNotFound"]),
@@ -45,7 +45,8 @@ class OtherAdapter(Server):
     def _status(self, path):
         return self._api.get(path).json["status"]
 
-    def _apply(self, path, service):
+    def manifest(self, path, service=SERVICE):
+        """That APIService, as Google's manifest has it."""
         version, group = _version_and_group(path)
         spec = {
             "group": group,
@@ -56,7 +57,7 @@ class OtherAdapter(Server):
             "service": service | {"port": self.server_port},
         }
         kind = ["apiregistration.k8s.io/v1", "APIService"]
-        self._api.apply(manifests.manifest(*kind, f"{version}.{group}", spec=spec))
+        return manifests.manifest(*kind, f"{version}.{group}", spec=spec)
 
 
 def _version_and_group(path):

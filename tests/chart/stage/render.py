@@ -1,5 +1,6 @@
 """helm with no cluster, as Argo CD and Flux run it."""
 
+import functools
 import json
 import tempfile
 from pathlib import Path
@@ -16,6 +17,11 @@ def helm(*arguments, values=None):
         file = Path(home) / "values.json"
         file.write_text(json.dumps({"image": {"repository": IMAGE}, **(values or {})}))
         return run(["helm", *arguments, "--values", file], {"HOME": home})
+
+
+@functools.cache
+def is_helm_3():
+    return output(run(["helm", "version", "--short"])).startswith("v3.")
 
 
 def template(values=None, *flags, release=NAME):

@@ -16,7 +16,7 @@ from rig.metrics import GROUP, NODE_DUTY_CYCLE, VERSION, metric_path
 from rig.processes import run
 from rig.waiting import equals, wait_for
 from stage import IMAGE, NAME
-from stage.render import output
+from stage.render import is_helm_3, output
 
 API_SERVICE = f"/apis/apiregistration.k8s.io/v1/apiservices/{VERSION}.{GROUP}"
 CUSTOM_GROUP = "custom.metrics.k8s.io"
@@ -42,6 +42,8 @@ class Site:
         """Stops at the first command that fails, and returns the `CompletedProcess`."""
         variables = {"KUBECONFIG": self.cluster.admin_kubeconfig, "HOME": self.directory}
         variables |= {"IMAGE": IMAGE, **(environment or {})}
+        if is_helm_3():  # The manual tells its users to leave this out.
+            script = script.replace(" --server-side=false", "")
         script = f"cd {shlex.quote(str(self.directory))}\n{script}"
         return run(["bash", "-e", "-o", "pipefail", "-c", script], variables, timeout=180)
 

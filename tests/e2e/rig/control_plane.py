@@ -47,8 +47,10 @@ def _find(program):
 
 
 class ControlPlane:
-    def __init__(self, directory, downscale_stabilization=DOWNSCALE_STABILIZATION):
+    def __init__(self, directory, downscale_stabilization=DOWNSCALE_STABILIZATION, admission=()):
+        """`admission` names the admission plugins to turn on beside the default ones."""
         self._directory = directory
+        self._admission = admission
         self._downscale_stabilization = downscale_stabilization
         self._processes = {}
         self._port, self._etcd_port, self._peer_port = free_ports(3)
@@ -110,6 +112,7 @@ class ControlPlane:
             "tls-private-key-file": serving.key,
             "client-ca-file": self.authority.certificate,
             "authorization-mode": "RBAC",
+            "enable-admission-plugins": ",".join(self._admission),
             "profiling": "false",
             "feature-gates": FEATURE_GATES,
             "service-account-issuer": self.url,
