@@ -1,9 +1,11 @@
 # What `cmake --install` puts beside the program, and the Debian package that `cpack` makes.
 
-# Not under doc/, which slim systems leave out: the package's config file reads the sample.
-install(DIRECTORY ../examples ../dashboards DESTINATION ${CMAKE_INSTALL_DATADIR}/usage-adapter)
-install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES ../README.md TYPE DOC)
+# The chart, the manifests, the examples, the manual and the man page.
+configure_file(install.cmake.in install.cmake.in @ONLY)
+file(GENERATE OUTPUT install.cmake INPUT ${CMAKE_CURRENT_BINARY_DIR}/install.cmake.in)
+install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/install.cmake)
+install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
+        RENAME usage-adapter)
 install(PROGRAMS ../scripts/gridengine-dump.sh TYPE BIN RENAME usage-adapter-gridengine-dump)
 
 # These lie outside any prefix, so only the package installs them.

@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
-# Checks the C++, the Python and the shell scripts. Every warning is an error.
+# Checks the C++, the Python, the shell scripts and the workflows. Every warning is an error.
 set -euo pipefail
 
 usage() {
   cat <<'END'
 Usage: scripts/lint.sh [--fix] [FILE or FOLDER...]
 
-Runs clang-format and clang-tidy on the C++, ruff on the Python and shellcheck on the scripts:
-on the paths given, or else on every file that git does not ignore.
+Runs clang-format and clang-tidy on the C++, ruff on the Python, shellcheck on the scripts and
+actionlint on the workflows: on the paths given, or else on every file that git does not ignore.
 
   --fix    Format the C++ and the Python, and apply ruff's safe fixes, before checking.
   --help   Show this text.
@@ -48,18 +48,19 @@ clang_tidy() {
 
 install_packages lint
 
-cpp=() python=() shell=()
+cpp=() python=() shell=() workflows=()
 files=$(git -c core.quotePath=false ls-files --cached --others --exclude-standard -- "${paths[@]}")
 while IFS= read -r file; do
   [[ -f $file ]] || continue # Deleted, but not yet committed.
   case $file in
     adapter/*.cc | adapter/*.h | tests/*.cc | tests/*.h) cpp+=("$file") ;;
     *.py) python+=("$file") ;;
-    *.sh | .ci/run | packaging/debian/post* | packaging/debian/pre*) shell+=("$file") ;;
+    *.sh | *.bash | .ci/run | packaging/debian/post* | packaging/debian/pre*) shell+=("$file") ;;
+    .github/workflows/*.yml) workflows+=("$file") ;;
   esac
 done <<<"$files"
-if ((${#cpp[@]} + ${#python[@]} + ${#shell[@]} == 0)); then
-  echo "There is no C++, Python or shell file to check in ${paths[*]}." >&2
+if ((${#cpp[@]} + ${#python[@]} + ${#shell[@]} + ${#workflows[@]} == 0)); then
+  echo "There is no C++, Python, shell or workflow file to check in ${paths[*]}." >&2
   exit 2
 fi
 
@@ -77,6 +78,13 @@ if ((${#python[@]})); then
 fi
 if ((${#shell[@]})); then
   check shellcheck shellcheck --external-sources "${shell[@]}"
+fi
+if ((${#workflows[@]})); then
+  if actionlint=$(find_actionlint); then
+    check actionlint "$actionlint" "${workflows[@]}"
+  else
+    failed+=("actionlint (not installed)")
+  fi
 fi
 if ((${#cpp[@]})); then
   if $fix; then clang-format-19 -i "${cpp[@]}"; fi

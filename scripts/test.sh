@@ -7,12 +7,12 @@ usage() {
 Usage: scripts/test.sh [--all]
 
 Installs what is missing, builds, then runs the unit tests and the cluster, chart and history
-suites.
+suites. The chart's also tests the .deb, `cmake --install` and the deploy and release scripts.
 
   --all    Also run the unit tests under ASan with UBSan and under TSan, compare proto/ with
            Google's definitions, test against an older Kubernetes' HPA controller, real YARN
-           ResourceManagers, Prometheus, llama-server and (as root) Grid Engine, and check the
-           .deb, `cmake --install` and -DBUILD_TESTING=OFF.
+           ResourceManagers, Prometheus, llama-server and (as root) Grid Engine, and check
+           -DBUILD_TESTING=OFF.
   --help   Show this text.
 
 Environment:
@@ -94,8 +94,8 @@ prepare_later_stages() {
 # Ctrl-C ends the run, not only the suite in progress.
 trap 'exit 130' INT
 
-groups=(build rig prometheus)
-if $all; then groups+=(proto hadoop kerberos deb); fi
+groups=(build rig prometheus deb)
+if $all; then groups+=(proto hadoop kerberos); fi
 if $all && ((EUID == 0)); then groups+=(gridengine); fi
 timed set-up install_packages "${groups[@]}"
 # Tests that need these skip themselves without them.
@@ -125,8 +125,6 @@ if build release usage-adapter; then
     timed "real servers" run_pytest llama
     timed "real servers" run_gridengine_tests
     timed builds finish_spare_time
-    timed "other checks" run_check "cmake --install" check_install
-    timed "other checks" run_check .deb check_deb
   fi
 fi
 if $all; then

@@ -20,7 +20,7 @@ packages_in() {
       ;;
     rig)
       echo curl python3-pytest python3-grpcio python3-protobuf python3-yaml python3-cryptography \
-        libfaketime strace
+        libfaketime strace groff-base
       command -v etcd >/dev/null || echo etcd-server
       ;;
     hadoop) command -v mvn >/dev/null || echo maven ;;

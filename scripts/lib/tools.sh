@@ -9,6 +9,7 @@ HELM_VERSION=4.2.0
 GRPCURL_VERSION=1.9.3
 LLAMA_CPP_BUILD=9222
 RUFF_VERSION=0.16.9
+ACTIONLINT_VERSION=1.7.12
 GOOGLE_PROTO_FILES_VERSION=6.0.1
 
 # on_path PROGRAM...: succeeds if all of them are.
@@ -55,6 +56,13 @@ find_control_plane() {
   export PATH=$CACHE_DIR/kubernetes-$KUBERNETES_VERSION/bin:$PATH
 }
 
+# Puts kubectl on PATH, or says why not and fails.
+find_kubectl() {
+  on_path kubectl && return
+  install_kubernetes "$KUBERNETES_VERSION" || return
+  export PATH=$CACHE_DIR/kubernetes-$KUBERNETES_VERSION/bin:$PATH
+}
+
 # Puts helm on PATH, or says why not and fails.
 find_helm() {
   local prefix=$CACHE_DIR/helm-$HELM_VERSION
@@ -86,6 +94,15 @@ find_ruff() {
   command -v ruff && return
   [[ -x $prefix/bin/ruff ]] || conda_install "$prefix" "ruff=$RUFF_VERSION" || return
   echo "$prefix/bin/ruff"
+}
+
+# Prints the path of actionlint.
+find_actionlint() {
+  local prefix=$CACHE_DIR/actionlint-$ACTIONLINT_VERSION
+  command -v actionlint && return
+  [[ -x $prefix/bin/actionlint ]] ||
+    conda_install "$prefix" "actionlint=$ACTIONLINT_VERSION" || return
+  echo "$prefix/bin/actionlint"
 }
 
 # Exports GOOGLE_PROTO_FILES, the folder of Google's published API definitions.
