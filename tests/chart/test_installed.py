@@ -44,7 +44,8 @@ def deb_prefix(build, tmp_path_factory):
     folder = tmp_path_factory.mktemp("deb")
     environment = {"HOME": folder, "DIST": folder, "BUILD": build}
     environment["REGISTRY"] = IMAGE.rpartition("/")[0]
-    output(run([REPOSITORY / "scripts/release.sh", "deb"], environment, timeout=300))
+    secretive = ["bash", "-c", 'umask 077 && exec "$0" deb', REPOSITORY / "scripts/release.sh"]
+    output(run(secretive, environment, timeout=300))
     (package,) = folder.glob("*.deb")
     output(run(["dpkg-deb", "--raw-extract", package, folder / "root"]))
     return folder / "root/usr"
@@ -78,6 +79,12 @@ def test_the_package_has_its_dependencies_its_service_and_a_config_that_works(de
     (root / "var/lib" / NAME).mkdir(parents=True)
     (tmp_path / "config.yaml").write_text(shipped.replace(": /", f": {root}/"))
     assert duty_cycle(deb_prefix, tmp_path / "config.yaml") == ["34"]
+
+
+def test_everyone_can_read_the_package_whatever_the_packagers_umask(deb_prefix):
+    (package,) = deb_prefix.parents[1].glob("*.deb")
+    listing = output(run(["dpkg-deb", "--contents", package])).splitlines()
+    assert {line.split()[0] for line in listing} == {"drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--"}
 
 
 def test_the_chart_installs_and_the_program_serves_in_its_pod(prefix, site, monkeypatch, request):
@@ -118,7 +125,7 @@ def test_every_link_holds(prefix):
             found = target.exists() and target.is_relative_to(prefix)
             if not found or (anchor and target.suffix == ".md" and anchor not in anchors(target)):
                 dead.append(f"{page.relative_to(prefix)}: {link}")
-    assert dead == []
+    assert not dead, "\n".join(dead)
 
 
 def helps(program, *command):

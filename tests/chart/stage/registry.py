@@ -2,12 +2,14 @@
 
 import base64
 import hashlib
+import socket
 from urllib.parse import parse_qs, urlsplit
 
 from rig.certificates import Authority, server_tls
 from rig.loopback import Request, Server
 
 USER, TOKEN = "publisher", "the-token"
+TLS_HANDSHAKE = b"\x16"
 
 
 class Registry(Server):
@@ -15,10 +17,17 @@ class Registry(Server):
 
     def __init__(self, directory):
         self.authority = Authority(directory, "registry")
-        super().__init__(None, server_tls(self.authority.issue_server("localhost")))
+        self._tls = server_tls(self.authority.issue_server("localhost"))
+        super().__init__(None)
         self.RequestHandlerClass = _Request
         self.host = f"localhost:{self.server_port}"
         self.held = {}  # The media type and content at each path.
+
+    def finish_request(self, request, client_address):
+        """Some versions of helm speak plain HTTP to localhost, and the rest TLS."""
+        if request.recv(1, socket.MSG_PEEK) == TLS_HANDSHAKE:
+            request = self._tls.wrap_socket(request, server_side=True)
+        super().finish_request(request, client_address)
 
 
 class _Request(Request):
