@@ -1,6 +1,7 @@
 """Fixtures. A test that asks for `site` installs for real; the others need only helm."""
 
 import math
+import os
 import shutil
 from contextlib import ExitStack
 
@@ -35,8 +36,9 @@ def _helm():
 def cluster(control_plane_programs, tmp_path_factory):  # noqa: F811
     """Unlike the rig's, it grants the adapter nothing: every right has to come from the chart."""
     with ExitStack() as stack:
-        # This plugin only refuses more, so what passes with it passes without it.
-        strict = ["OwnerReferencesPermissionEnforcement"]
+        # This plugin only refuses more, so what passes with it passes without it. The first
+        # release, which test_upgrade.py may be given, cannot start under it.
+        strict = [] if "EARLIER_CHART" in os.environ else ["OwnerReferencesPermissionEnforcement"]
         running = ControlPlane(tmp_path_factory.mktemp("cluster"), admission=strict)
         stack.callback(running.stop)
         running.start()
