@@ -1,9 +1,11 @@
 # What `cmake --install` puts beside the program, and the Debian package that `cpack` makes.
 
-# Not under doc/, which slim systems leave out: the package's config file reads the sample.
-install(DIRECTORY ../examples ../dashboards DESTINATION ${CMAKE_INSTALL_DATADIR}/usage-adapter)
-install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES ../README.md TYPE DOC)
+# The chart, the manifests, the examples, the manual and the man page.
+configure_file(install.cmake.in install.cmake.in @ONLY)
+file(GENERATE OUTPUT install.cmake INPUT ${CMAKE_CURRENT_BINARY_DIR}/install.cmake.in)
+install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/install.cmake)
+install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
+        RENAME usage-adapter)
 install(PROGRAMS ../scripts/gridengine-dump.sh TYPE BIN RENAME usage-adapter-gridengine-dump)
 
 # These lie outside any prefix, so only the package installs them.
@@ -19,9 +21,7 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_MONOLITHIC_INSTALL ON)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
-# Whatever the packager's umask.
-set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
-    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/debian/permissions.cmake)
 set(CPACK_PACKAGE_CONTACT "Built from source" CACHE STRING "The .deb's Maintainer field")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "GPU, YARN and Grid Engine usage as metrics and reports")
 set(CPACK_PACKAGE_DESCRIPTION
