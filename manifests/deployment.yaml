@@ -75,7 +75,7 @@ spec:
           imagePullPolicy: IfNotPresent
           resources:
             limits:
-              memory: 1Gi
+              memory: 512Mi
             requests:
               cpu: 100m
               memory: 128Mi

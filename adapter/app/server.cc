@@ -11,7 +11,7 @@
 namespace usage_adapter {
 namespace {
 
-constexpr absl::Duration kCertificateCheck = absl::Seconds(1);
+constexpr absl::Duration kCertificateCheck = absl::Seconds(5);
 
 std::unique_ptr<AccessControl> AccessThrough(KubeApi* api, const Clock& clock,
                                              const Config& config) {

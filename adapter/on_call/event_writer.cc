@@ -53,8 +53,13 @@ nlohmann::json NewEvent(const TroubleReport& report) {
 
 void EventWriter::Start() {
   thread_ = std::jthread([this](const std::stop_token& stop) {
-    while (SleepFor(Step(stop), stop)) {
-    }
+    const auto has_reports = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+      return !waiting_.empty();
+    };
+    do {
+      MutexLock lock(mutex_);
+      submitted_.wait(lock, stop, has_reports);
+    } while (SleepFor(Step(stop), stop));
   });
 }
 
@@ -62,6 +67,7 @@ void EventWriter::Submit(TroubleReport report) {
   MutexLock lock(mutex_);
   const auto [place, is_new] =
       waiting_[report.hpa.namespace_name].try_emplace(EventNameOf(report), report);
+  submitted_.notify_one();
   if (is_new) return;
   TroubleReport& held = place->second;
   if (report.time < held.time) std::swap(report, held);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <map>
 #include <optional>
 #include <string>
@@ -66,6 +67,7 @@ class EventWriter {
   std::string last_namespace_;
 
   Mutex mutex_;
+  std::condition_variable_any submitted_;
   // By namespace, and then by the Event's name.
   std::map<std::string, std::map<std::string, TroubleReport>> waiting_ ABSL_GUARDED_BY(mutex_);
   std::jthread thread_;

@@ -217,7 +217,8 @@ class ComparisonWriter {
     ReportTable& table = output_.AddTable(
         {.title = "Each target, beside a fixed count and the ideal",
          .names = {"TARGET"},
-         .figures = with_cost("REPLICA-HOURS", "COST", {"OVERLOAD", "SCALINGS", "PEAK", "NOTE"})});
+         .figures = with_cost("REPLICA-HOURS", "COST", {"OVERLOAD", "SCALINGS", "PEAK", "NOTE"}),
+         .answers = {"REPLICA-HOURS", "COST", "OVERLOAD", "NOTE"}});
     const auto add = [&](std::string name, const Bill& bill, const TextRow& rest) {
       table.Add(Joined({std::move(name)},
                        with_cost(HoursCell(bill.replica_hours), MoneyCell(Cost(bill.replica_hours)),
@@ -275,8 +276,8 @@ class ComparisonWriter {
     charts.push_back({.caption = "Replicas",
                       .scale = "replicas",
                       .edges = edges_,
-                      .bars = {Plot(result, ready).first, "Ready"},
-                      .behind = {Plot(result, paid).first, "paid for"}});
+                      .bars = {Plot(result, ready).first, "Ready, mean"},
+                      .behind = {Plot(result, paid).second, "paid for, peak"}});
     charts.push_back({.caption = "Overload",
                       .edges = edges_,
                       .bars = {overload, "mean"},

@@ -208,7 +208,7 @@ Slots ScatterSlots(const Scatter& scatter) {
     top = std::max(top, dot.y);
   }
   right = std::max(1.0, std::ceil(1.05 * right));
-  top = std::max(1.0, std::ceil(1.1 * top));
+  top = top < 1 ? std::max(0.01, std::ceil(110 * top) / 100) : std::ceil(1.1 * top);
   const auto share = [](double part, double whole) {
     return fmt::format("{:.1f}", 100 * part / whole);
   };

@@ -61,8 +61,7 @@ std::vector<std::weak_ptr<const void>> InputsOf(const World& world) {
 }
 
 bool HasLasted(const Row& row, Instant now) {
-  return now - row.since >= kLongestPause && !row.awaits_data &&
-         row.status.state != HpaState::kScaling;
+  return now - row.since >= kLongestPause && !row.awaits_data;
 }
 
 bool Selects(const Plan& plan, const HpaStatus& status) {

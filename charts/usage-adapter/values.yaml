@@ -104,7 +104,7 @@ resources:
     memory: 128Mi
   limits:
     # Room for a reply of limits.replyBytes; see docs/performance.md.
-    memory: 1Gi
+    memory: 512Mi
 
 podSecurityContext:
   runAsNonRoot: true

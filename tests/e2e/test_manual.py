@@ -10,7 +10,16 @@ from rig import REPOSITORY
 MANUAL = [REPOSITORY / "README.md", REPOSITORY / "CONTRIBUTING.md", *REPOSITORY.glob("docs/*.md")]
 PAGES = sorted([*MANUAL, REPOSITORY / "CHANGELOG.md", *REPOSITORY.glob("charts/*/README.md")])
 MAX_WORDS = 20_000
-FOLDERS_THAT_CITE = "adapter charts dashboards examples manifests packaging scripts tests".split()
+FOLDERS_THAT_CITE = [
+    "adapter",
+    "charts",
+    "dashboards",
+    "examples",
+    "manifests",
+    "packaging",
+    "scripts",
+    "tests",
+]
 
 
 def prose(page):

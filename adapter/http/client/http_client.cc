@@ -17,9 +17,6 @@ class HttpClient::Session {
 
   void Run(const HttpBatch& batch, const std::stop_token& stop) {
     const std::stop_callback wake(stop, [this] { curl_multi_wakeup(multi_); });
-    constexpr int kLullMs = 500;
-    constexpr int kLongestWaitMs = 60'000;
-    int active_sockets = 1;
     while (true) {
       while (const std::optional<size_t> next = batch.next()) Start(batch, *next);
       if (running_.empty()) return;
@@ -28,9 +25,10 @@ class HttpClient::Session {
           stop.stop_requested() ? Unavailable("the adapter is stopping") : Advance(batch);
       while (!fault.ok() && !running_.empty()) End(batch, running_.begin(), fault);
       if (running_.size() == before) {
-        // It also wakes for any call's own timeout.
-        curl_multi_poll(multi_, nullptr, 0, active_sockets > 0 ? kLullMs : kLongestWaitMs,
-                        &active_sockets);
+        const bool is_brisk = std::ranges::any_of(
+            running_, [](const Running& one) { return one.transfer.IsYoungStream(); });
+        // It also wakes for bytes, and for any call's own timeout.
+        curl_multi_poll(multi_, nullptr, 0, /*timeout_ms=*/is_brisk ? 250 : 60'000, nullptr);
       }
     }
   }

@@ -61,7 +61,7 @@ struct HttpCall {
   // Absent follows the environment, except to loopback. "" means none.
   std::optional<std::string> proxy{};
   // Streams a 200 reply: called with the bytes so far, from which it removes those that it has
-  // used, as they come and again after half a second without any. An error ends the call.
+  // used, as they come and several times in its first second. An error ends the call.
   std::function<absl::Status(std::string&)> on_data{};
   // Takes a 200 reply piece by piece, so that no body is kept. An error ends the call.
   std::function<absl::Status(std::string_view)> on_chunk{};

@@ -63,7 +63,12 @@ absl::Status Transfer::Start() {
 }
 
 absl::Status Transfer::Stream() {
-  return call_.on_data && Status() == 200 ? call_.on_data(reply_.body) : absl::OkStatus();
+  if (!call_.on_data || Status() != 200) return absl::OkStatus();
+  const auto now = std::chrono::steady_clock::now();
+  const auto began = stream_began_.value_or(now);
+  stream_began_ = began;
+  is_young_stream_ = now - began < std::chrono::seconds(1);
+  return call_.on_data(reply_.body);
 }
 
 absl::StatusOr<HttpReply> Transfer::Finish(CURLcode code) {

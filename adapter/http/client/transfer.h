@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <memory>
 
 #include <curl/curl.h>
@@ -22,6 +23,8 @@ class Transfer {
   const CURL* handle() const { return easy_; }
   // Offers the bytes so far to the call's `on_data`.
   absl::Status Stream();
+  // Whether `on_data` has been called, and last within a second of its first call.
+  bool IsYoungStream() const { return is_young_stream_; }
   // Once curl is done with it.
   absl::StatusOr<HttpReply> Finish(CURLcode code);
 
@@ -46,6 +49,8 @@ class Transfer {
   curl_slist* connect_to_ = nullptr;
   std::array<char, CURL_ERROR_SIZE> error_text_{};
   size_t chunked_bytes_ = 0;
+  std::optional<std::chrono::steady_clock::time_point> stream_began_;
+  bool is_young_stream_ = false;
   bool has_begun_ = false;
   // Null unless the body is gzipped.
   std::unique_ptr<Gunzip> gunzip_;

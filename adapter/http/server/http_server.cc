@@ -127,8 +127,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
       SetDeadline(limits().header_timeout, Socket::shutdown_both);
       const auto [error, size] = co_await asio::async_write(stream, asio::buffer(message), kAwait);
       if (error) co_return;
-      if (std::exchange(large_pass_, nullptr) != nullptr) buffer_.shrink_to_fit();
       if (!keep_alive) break;
+      GiveBackRoom();
       AwaitHeaders();
     }
     co_await Linger();
@@ -139,6 +139,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
       return true;
     if (server_.large_pass.use_count() <= kMostLargeRequests) large_pass_ = server_.large_pass;
     return large_pass_ != nullptr;
+  }
+
+  void GiveBackRoom() {
+    if (std::exchange(large_pass_, nullptr) != nullptr) buffer_.shrink_to_fit();
   }
 
   // False if the connection is between requests, and should close.

@@ -88,16 +88,18 @@ class ApiServer(Server):
 
     def _watch(self, request, events, deadline):
         request.send_response(200)
-        request.send_header("Connection", "close")
+        request.send_header("Transfer-Encoding", "chunked")  # So that the connection is kept.
         request.end_headers()
         while time.monotonic() < deadline and not self._closed.is_set():
             try:
                 event = events.get(timeout=1)
             except queue.Empty:
                 continue
-            request.wfile.write(event or _event("ERROR", json.dumps(EXPIRED)))
+            chunk = event or _event("ERROR", json.dumps(EXPIRED))
+            request.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
             if not event:
-                return
+                break
+        request.wfile.write(b"0\r\n\r\n")
 
     def _front_proxy_settings(self):
         data = {

@@ -40,14 +40,17 @@ def padded(kind, _directory, size):
 
 
 class PaddedMonitoring(Monitoring):
-    """The nodes' one page ends in a field that no version of the API has."""
+    """The nodes' figures follow eight pages of a field that no version of the API has."""
 
-    size = 0
+    size = padded = 0
 
     def _list_time_series(self, message, context):
-        page = super()._list_time_series(message, context)
-        is_padded = b"/node/" in message
-        return page + field(1000, bytes(self.size - len(page) - 16)) if is_padded else page
+        if b"/node/" not in message:
+            return super()._list_time_series(message, context)
+        self.padded = (self.padded + 1) % 9
+        if not self.padded:
+            return super()._list_time_series(message, context)
+        return field(1000, bytes(self.size // 8)) + field(2, "0")
 
 
 @contextmanager
@@ -81,7 +84,7 @@ def gridengine_jobs(directory, size):
 
 # The stand-in, and the size of its reply. The last two are records throughout.
 REPLIES = {
-    "cloud-monitoring": (cloud_monitoring, LARGEST),
+    "cloud-monitoring": (cloud_monitoring, NEARLY_LARGEST),
     "dcgm": (partial(padded, stand_ins.Dcgm), LARGEST),
     "prometheus": (partial(padded, stand_ins.Prometheus), LARGEST),
     "inference": (partial(padded, stand_ins.Inference), LARGEST_PAGE),

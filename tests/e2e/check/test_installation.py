@@ -190,7 +190,9 @@ class TestApiService:
 
         with Server(respond, server_tls(cluster.authority.issue_server(HOST))) as newer:
             url = f"https://{newer.address}"
-            kubeconfig = write_kubeconfig(tmp_path / "newer", url, cluster.authority, {"token": "x"})
+            kubeconfig = write_kubeconfig(
+                tmp_path / "newer", url, cluster.authority, {"token": "x"}
+            )
             report = Report(program, "--kubeconfig", kubeconfig, "--only", "install")
 
         said = wording(report.only("api-service-unavailable"))
