@@ -123,10 +123,10 @@ void FuzzSlotLimits(std::string_view input) {
   const absl::StatusOr<JobList> listed = DecodeJobs(input);
   if (!hosts.ok() && !limits.ok() && !conf.ok() && !listed.ok()) return;
   const Slots slots{.used = 2, .free = 6, .is_open = true};
-  const JobList jobs = listed.value_or(
-      JobList{.instances = {{"a.q", "node1", slots}, {"b.q", "node1", slots}},
-              .waiting = {{.job = "7", .is_array = true, .tasks = 100, .slots_each = 2}},
-              .running_tasks = {{"7", {"1", "2"}}}});
+  const JobList jobs =
+      listed.value_or(JobList{.instances = {{"a.q", "node1", slots}, {"b.q", "node1", slots}},
+                              .waiting = {{.job = "7", .tasks = 100, .slots_each = 2}},
+                              .running_tasks = {{"7", {"1", "2"}}}});
   CheckReadings(QueueReadings{
       {"queue_usage",
        SlotUsage({{"a.q", slots}, {"b.q", slots}}, jobs, hosts.value_or(SharedSlots()))},

@@ -45,10 +45,9 @@ struct JobList {
     Slots slots{};
   };
 
-  // Tasks of one job that more slots could start.
+  // Tasks of one array job that more slots could start.
   struct Waiting {
     std::string job{};
-    bool is_array = false;
     double tasks = 0;
     double slots_each = 0;
   };
@@ -57,6 +56,8 @@ struct JobList {
   // Absent without -F. An instance shows only its tightest limit, so some may be missing.
   std::optional<SharedSlots> shared{};
   std::deque<Waiting> waiting{};
+  // What the other waiting jobs ask for, which no limit on tasks holds back.
+  double slots_of_single_jobs = 0;
   // By array job.
   std::map<std::string, std::set<std::string>> running_tasks{};
 };

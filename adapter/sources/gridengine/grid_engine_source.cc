@@ -105,7 +105,7 @@ absl::StatusOr<QueueReading> GridEngineSource::ReadPending(
   Dated<GlobalConf> conf;
   // Every job's details are costly for qmaster. They are read after the list, so that they cover
   // it.
-  if (std::ranges::any_of(jobs->content.waiting, &JobList::Waiting::is_array)) {
+  if (!jobs->content.waiting.empty()) {
     ASSIGN_OR_RETURN(limits, EmptyIfAbsent(ReadFresh(kJobDetailsDump, DecodeTaskLimits, stop)));
     ASSIGN_OR_RETURN(conf, EmptyIfAbsent(Read(kGlobalConfDump, DecodeGlobalConf, stop)));
   }

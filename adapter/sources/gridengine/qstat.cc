@@ -142,8 +142,11 @@ absl::Status AddWaiting(pugi::xml_node job, JobList& list) {
   if (!CouldRun(job.child_value("state"))) return absl::OkStatus();
   ASSIGN_OR_RETURN(const double slots, CountIn(job, "slots"));
   ASSIGN_OR_RETURN(const double tasks, CountTasks(job.child_value("tasks")));
-  list.waiting.push_back(
-      {job.child_value("JB_job_number"), !job.child("tasks").empty(), tasks, slots});
+  if (job.child("tasks")) {
+    list.waiting.push_back({job.child_value("JB_job_number"), tasks, slots});
+  } else {
+    list.slots_of_single_jobs += slots;
+  }
   return absl::OkStatus();
 }
 

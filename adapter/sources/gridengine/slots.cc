@@ -63,16 +63,13 @@ QueueReading PendingSlots(const JobList& jobs, const TaskLimits& limits, const G
   std::map<std::string, double> taken;
   for (const auto& [job, tasks] : jobs.running_tasks)
     taken[job] = static_cast<double>(tasks.size());
-  double pending = 0;
+  double pending = jobs.slots_of_single_jobs;
   for (const JobList::Waiting& waiting : jobs.waiting) {
-    double tasks = waiting.tasks;
-    if (waiting.is_array) {
-      double limit = conf.most_tasks > 0 ? conf.most_tasks : kNoLimit;
-      if (const auto own = limits.find(waiting.job); own != limits.end())
-        limit = std::min(limit, own->second);
-      tasks = std::clamp(limit - taken[waiting.job], 0.0, tasks);
-      taken[waiting.job] += tasks;
-    }
+    double limit = conf.most_tasks > 0 ? conf.most_tasks : kNoLimit;
+    if (const auto own = limits.find(waiting.job); own != limits.end())
+      limit = std::min(limit, own->second);
+    const double tasks = std::clamp(limit - taken[waiting.job], 0.0, waiting.tasks);
+    taken[waiting.job] += tasks;
     pending += tasks * waiting.slots_each;
   }
   QueueReading reading{.values = {{{kRootQueue}, false, pending}}};

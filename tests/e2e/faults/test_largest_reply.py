@@ -18,4 +18,4 @@ def test_reply_of_256_mib(new_adapter, kind):
         client = lasting_client(adapter)
 
         wait_for(lambda: client.get(source.path).values, equals(["34"]), 120)
-        assert peak_mib(adapter) < chart_limit_mib()
+        assert peak_mib(adapter) < 1.2 * 256 < chart_limit_mib()

@@ -82,7 +82,7 @@ TEST(GridEngineDecodersTest, AHostsFreeSlotsCountOnceInTheCell) {
 }
 
 TEST(GridEngineDecodersTest, AnArrayWaitsOnlyForTheTasksThatItMayRun) {
-  const JobList jobs{.waiting = {{"7", true, 2, 10}, {"7", true, 90, 10}, {"8", true, 90, 1}},
+  const JobList jobs{.waiting = {{"7", 2, 10}, {"7", 90, 10}, {"8", 90, 1}},
                      .running_tasks = {{"7", {"1", "2"}}}};
   const auto limits = DecodeTaskLimits(
       "<JB_job_number>8</JB_job_number><bad & XML><JB_job_number>7</JB_job_number>"
