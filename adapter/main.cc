@@ -11,6 +11,20 @@
 namespace usage_adapter {
 namespace {
 
+// CLI11 would give the help of the last command that it knows.
+absl::Status CheckCommand(const CLI::App& app, const std::vector<std::string>& words) {
+  const CLI::App* command = &app;
+  for (const std::string& word : words) {
+    const std::vector<const CLI::App*> choices = command->get_subcommands({});
+    if (choices.empty() || word.starts_with('-')) break;
+    const auto chosen = std::ranges::find(choices, word, &CLI::App::get_name);
+    if (chosen == choices.end())
+      return BadRequest("{} has no command \"{}\"", command->get_name(), word);
+    command = *chosen;
+  }
+  return absl::OkStatus();
+}
+
 ExitCode Run(int argc, char** argv) {
   CLI::App app("GPU and queue usage as whole percentages, for Kubernetes autoscalers.",
                "usage-adapter");
@@ -20,15 +34,17 @@ ExitCode Run(int argc, char** argv) {
   for (const auto add :
        {AddServe, AddGet, AddExplain, AddCheck, AddSimulate, AddReport, AddHistory})
     add(app, action);
-  AddExamples(app, {"check -f hpa.yaml", "explain web -n ml", "help report gpus"});
   app.add_subcommand("version", "Print the version")->callback([&] {
     action = [&] { return Print(app.version() + "\n"); };
   });
   app.add_subcommand("help", "Print the help of the command that follows");
+  AddExamples(app, {"check -f hpa.yaml", "explain web -n ml", "help report gpus"});
   std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
   if (!words.empty() && words.front() == "help") {
     words.erase(words.begin());
     words.emplace_back("--help");
+    if (const absl::Status known = CheckCommand(app, words); !known.ok())
+      return Fail(ExitCode::kBadUsage, known);
   }
   try {
     // CLI11 takes them from the back.

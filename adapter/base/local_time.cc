@@ -41,7 +41,7 @@ absl::StatusOr<absl::CivilDay> TakeDate(std::string_view& rest, DateOrder order)
     if (order == DateOrder::kUnknown && first <= 12 && month <= 12 && first != month) {
       return BadRequest(
           "\"{}\" is ambiguous, since the day or the month could come first; write YYYY-MM-DD, or "
-          "import with --date-order",
+          "give --date-order",
           Excerpt(text, 60));
     }
     const bool day_first =

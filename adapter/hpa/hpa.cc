@@ -155,14 +155,18 @@ class Steerer {
                      const Estimate& estimate) const {
     account_->measured = metric_.Round(measurement.value);
     account_->wanted = estimate.wanted;
-    if (const int64_t pods = situation.replicas() == 0 ? 1 : situation.carriers; pods > 0)
-      account_->load = measurement.value * static_cast<double>(pods + situation.silent);
     account_->settled = IsSettled(situation);
     account_->cannot_grow =
         estimate.wanted > situation.replicas() && !CanGrow(situation, estimate.wanted);
     if (metric_.signal == Signal::kPool)
       account_->warming =
           std::ranges::count_if(binding_.workload->pods, &Pod::IsServing) - measurement.carriers;
+    // Samples from before the Ready pods changed are of another number of pods, and give no load.
+    const bool is_of_these_pods =
+        account_->warming == 0 && measurement.time >= binding_.workload->ready.changed();
+    if (const int64_t pods = situation.replicas() == 0 ? 1 : situation.carriers;
+        pods > 0 && is_of_these_pods)
+      account_->load = measurement.value * static_cast<double>(pods + situation.silent);
     if (estimate.fills_in) account_->filled_in = account_->silent;
     if (trace_ == nullptr) return;
     trace_->steps.push_back(

@@ -31,6 +31,7 @@ class ComparisonWriter {
   absl::Status Write() && {
     AddNotes();
     Advise();
+    output_.document().advice.insert(0, Caution());
     if (request_.format == ReportFormat::kJson) {
       AddJson();
     } else if (request_.format == ReportFormat::kCsv) {
@@ -124,6 +125,18 @@ class ComparisonWriter {
       default:
         return "the load rises faster than the HPA can follow, even with no start-up time";
     }
+  }
+
+  // Load that was never measured cannot overload a replay, which then favours too few replicas.
+  std::string Caution() const {
+    const double share = 100 * static_cast<double>(load_.saturated) /
+                         static_cast<double>(load_.to() - load_.from() - load_.Unknown());
+    if (share <= options_.max_overload) return "";
+    return fmt::format(
+        "Do not raise the target or lower the count on this period alone: the metric sat at 100 "
+        "for "
+        "{:.0f}% of it, so the true load was higher. What follows holds for the measured load. ",
+        std::ceil(share));
   }
 
   void Advise() {

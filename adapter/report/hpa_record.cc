@@ -88,14 +88,19 @@ std::vector<HpaSpell> HpaRecord::Spells() const {
     return std::tie(spell.metric, spell.state, spell.from);
   });
   std::vector<HpaSpell> spells;
+  // A spell gets the reason that held longest.
+  Millis longest = 0;
   for (HpaSpell& next : trouble) {
+    const Millis length = next.to - next.from;
     const bool goes_on = !spells.empty() && spells.back().metric == next.metric &&
                          spells.back().state == next.state && next.from <= spells.back().to;
     if (goes_on) {
       spells.back().to = std::max(spells.back().to, next.to);
+      if (length > longest) spells.back().why = next.why;
     } else {
       spells.push_back(std::move(next));
     }
+    longest = goes_on ? std::max(longest, length) : length;
   }
   for (HpaSpell& spell : spells) {
     spell.replicas = LastValueIn(replicas, spell);

@@ -15,6 +15,7 @@ constexpr size_t kChangesKept = 10;
 constexpr absl::Duration kLongestPause = absl::Seconds(15);
 // A source that has said nothing by then is in trouble itself.
 constexpr absl::Duration kLongestFirstPoll = absl::Minutes(2);
+constexpr absl::Duration kReasonSettles = absl::Seconds(5);
 constexpr int kSparingWhenAsked = 10;
 constexpr size_t kMostExplained = 20;
 
@@ -42,6 +43,12 @@ void Continue(Row& row, const StatusBoard::Rows& before, const Moment& now) {
   if (known && same->status.state == status.state) {
     row.since = same->since;
     row.changes = same->changes;
+    // Watches report one change a moment apart, so a state's first reason may be half of it.
+    if (now.instant - row.since > kReasonSettles || row.changes->back().why == Excerpt(status.why))
+      return;
+    auto reworded = std::make_shared<std::vector<StateChange>>(*row.changes);
+    reworded->back().why = Excerpt(status.why);
+    row.changes = std::move(reworded);
     return;
   }
   row.since = now.instant;

@@ -62,6 +62,8 @@ def test_every_command_has_help_with_examples_that_parse(adapter):
             assert [word for word in words if word.startswith("-") and word not in its_help] == []
         seen += 1
     assert seen > 15
+    misspelt = adapter.run("help", "report", "gpu")
+    assert (misspelt.returncode, misspelt.stderr) == (2, 'error: report has no command "gpu"\n')
 
 
 @pytest.mark.parametrize("word", ["version", "--version"])

@@ -101,6 +101,7 @@ def test_time_at_100_makes_overload_a_lower_bound(replay, rows):
     answer = replay(rows, 2)
 
     assert answer["saturated_hours"] == 0.5
+    assert answer["advice"].startswith("Do not raise the target")
     assert any("lower bound" in note for note in answer["notes"]), answer["notes"]
 
 

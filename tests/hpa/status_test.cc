@@ -69,6 +69,18 @@ TEST_F(HpaStatusTest, ASettledWorkloadIsOkWithTheFiguresOfItsAnswer) {
   EXPECT_EQ(std::tuple(status.ready, status.replicas, status.wanted), std::tuple(3, 3, 3));
 }
 
+TEST_F(HpaStatusTest, SamplesOfAnotherNumberOfPodsGiveNoLoad) {
+  Deploy({40, 40, 40});
+  EXPECT_EQ(JudgeAll().at(0).load, 120);
+  fleet.now += absl::Seconds(10);
+  fleet.DeletePod("web-2");
+  fleet.SetScale("web", 2, 2);
+  EXPECT_EQ(JudgeAll().at(0).load, std::nullopt);
+  fleet.now += absl::Seconds(10);
+  for (const char* pod : {"web-0", "web-1"}) fleet.SeriesOf(pod).points = {{fleet.now, 60}};
+  EXPECT_EQ(JudgeAll().at(0).load, 120);
+}
+
 TEST_F(HpaStatusTest, WantingAnotherCountIsScalingUnlessABoundForbidsIt) {
   Hpa& hpa = Deploy({10, 10, 10});
   EXPECT_TRUE(Is(kScaling, "has 3 replicas, and wants 1"));

@@ -117,6 +117,14 @@ TEST_F(OnCallTest, WhileNothingHappensHpasAreJudgedOnlyAsOftenAsTheyAsk) {
   EXPECT_TRUE(is_judged_after(1));
 }
 
+TEST_F(OnCallTest, AStateKeepsTheReasonThatItHadOnceItHadSettled) {
+  for (const auto& [duty, needs] : {std::pair(70, "needs 3"), {100, "needs 4"}, {70, "needs 4"}}) {
+    SetDuty(duty);
+    Pass(duty == 100 ? 10 : 1);
+    EXPECT_THAT(board.rows()->at(0).changes->back().why, HasSubstr(needs));
+  }
+}
+
 TEST_F(OnCallTest, AnotherAdaptersHpasHaveNoRow) {
   board.SetClientele({{kCustomMetrics}});
   EXPECT_THAT(Statuses("ml").value().items, IsEmpty());

@@ -141,6 +141,12 @@ class App:
     def wait_for_replicas(self, count):
         wait_for(lambda: self.path[-1], equals(count), TIMEOUT)
 
+    def turns_at(self, count):
+        """Waits for `count`, by a sound path. The next path begins there, and may retrace it."""
+        self.wait_for_replicas(count)
+        self._check_path(count)
+        self._leg = self.path.index(count, self._leg)
+
     def holds(self, seconds=LONG):
         """Lets `seconds` pass, in which the replica count must not change."""
         before = list(self.path)

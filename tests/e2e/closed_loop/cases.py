@@ -98,7 +98,7 @@ def load_rises_while_terminating_pods_stay_ready(app):
     app.start(replicas=10, demand=500)
     app.lifecycle.terminating = 2 * LONG
     app.load.demand = 190
-    app.wait_for_replicas(4)
+    app.turns_at(4)
     app.load.demand = 245
     app.settles_at(5)
 
