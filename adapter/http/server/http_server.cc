@@ -108,10 +108,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       while (!parser.Consume(buffer_) && HasRoomFor(parser)) {
         if (!PrepareToRead(parser, first)) co_return;
         const auto [error, size] = co_await stream.async_read_some(buffer_.prepare(4096), kAwait);
-        if (std::exchange(idle_, false)) AwaitHeaders();
-        buffer_.commit(size);
-        if (error && !parser.got_some()) co_return;
-        if (error) parser.error = http::error::partial_message;
+        if (!FinishRead(parser, error, size)) co_return;
       }
 
       response_ = Refusal(parser);
@@ -151,6 +148,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (idle_ && draining_) return false;
     if (idle_) SetDeadline(limits().idle_timeout, Socket::shutdown_receive);
     return true;
+  }
+
+  // False if the client left without starting a request.
+  bool FinishRead(RequestParser& parser, const error_code& error, std::size_t size) {
+    if (std::exchange(idle_, false)) AwaitHeaders();
+    buffer_.commit(size);
+    if (error) parser.error = http::error::partial_message;
+    return !error || parser.got_some();
   }
 
   // A body is never read, so nothing can follow one.
