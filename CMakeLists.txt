@@ -23,8 +23,9 @@ find_package(cpp-jwt REQUIRED)
 find_package(CURL 7.85 REQUIRED)
 find_package(fmt 9 REQUIRED)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-  # Debian's fmt is built by GCC, which mangles one of its templates differently.
+  # Debian's fmt and Abseil are built by GCC, which mangles some of their templates differently.
   add_compile_definitions(FMT_HEADER_ONLY)
+  add_compile_options($<$<VERSION_GREATER_EQUAL:$<CXX_COMPILER_VERSION>,18>:-fclang-abi-compat=17>)
 endif()
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
