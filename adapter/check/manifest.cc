@@ -192,8 +192,8 @@ void Emit(const Manifest& value, YAML::Emitter& out) {
   } else if (value.is_object()) {
     out << YAML::BeginMap;
     for (const auto& [key, member] : value.items()) {
-      // YAML allows a plain key 1,024 characters, and an escape takes four.
-      if (key.size() > 250) out << YAML::LongKey;
+      // YAML allows a plain key 1,024 characters, and a byte's escape takes up to six.
+      if (key.size() > 170) out << YAML::LongKey;
       Emit(key, out);
       Emit(member, out);
     }
