@@ -99,6 +99,19 @@ TEST_F(ConfigTest, AYarnSourcesMistakes) {
   }
 }
 
+TEST_F(ConfigTest, CredentialsAreNeverSentToEveryTenantsPods) {
+  folder.Write("token", "x");
+  for (const char* credential : {"auth: {bearerTokenFile: token}", "headers: {X-Api-Key: x}"}) {
+    const auto with = [&](const char* place) {
+      return Load(fmt::format("sources: [{{name: a, type: inference, {}, {}}}]", credential, place))
+          .status();
+    };
+    EXPECT_TRUE(Fails(with("selector: app=chat"), BadRequest, "needs namespace"));
+    EXPECT_TRUE(with("namespace: ml").ok());
+    EXPECT_TRUE(with("urls: ['http://chat:8000/metrics']").ok());
+  }
+}
+
 TEST_F(ConfigTest, OtherMistakes) {
   for (const auto& [text, message] :
        {std::pair("sources: [{name: a, type: stackdriver, project: p}]",

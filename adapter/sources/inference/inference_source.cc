@@ -193,6 +193,11 @@ void ConfigureInference(ConfigSection& section, const SourceLimits& limits, cons
   }
   configured.is_outside = !fixed.empty();
   if (fixed.empty()) {
+    if (choice.namespace_name.empty()) {
+      section.RefuseAny({"auth", "headers"},
+                        "needs namespace, or any tenant's pod could collect what it sends; list "
+                        "one source for each namespace");
+    }
     configured.source = std::make_unique<ServerPods>(clock, std::move(choice), options);
     return;
   }

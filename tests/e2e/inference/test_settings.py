@@ -17,8 +17,8 @@ def counting(cluster, new_adapter):
     """Starts an adapter, and returns a function that asks it for each of a tenant's pods."""
     proxy = cluster.front_proxy_authority.issue_client(FRONT_PROXY_NAME)
 
-    def start(environment=None, **settings):
-        config = {"sources": [inference_source(**QUICK, **settings)]}
+    def start(environment=None, beside=(), **settings):
+        config = {"sources": [inference_source(**QUICK, **settings), *beside]}
         client = new_adapter(config, cluster.adapter_kubeconfig, environment).start().client(proxy)
         return lambda tenant: numbers_by_pod(
             client.get(metric_path(REQUESTS, "by=pod", tenant.name), AS_ADMINISTRATOR)
@@ -63,6 +63,21 @@ def test_namespace_keeps_the_source_from_other_tenants(counting, new_tenant):
     assert theirs.servers[0].requests == their_marked.requests == []
 
 
+def test_each_namespace_gets_only_its_own_sources_key(counting, new_tenant):
+    tenant, neighbour = new_tenant(), new_tenant()
+    chat, theirs = tenant.serve("chat", [3]), neighbour.serve("chat", [1])
+    tenant.want(chat)
+    neighbour.want(theirs)
+    other = inference_source(**QUICK, name="other", namespace=neighbour.name, headers={"Key": "b"})
+
+    counts = counting(beside=[other], namespace=tenant.name, headers={"Key": "a"})
+
+    wait_for(lambda: counts(tenant), equals({"chat-0": 3}))
+    wait_for(lambda: counts(neighbour), equals({"chat-0": 1}))
+    assert {request.headers["Key"] for request in chat.servers[0].requests} == {"a"}
+    assert {request.headers["Key"] for request in theirs.servers[0].requests} == {"b"}
+
+
 def test_with_urls_no_pod_is_scraped(counting, tenant):
     chat, fixed = tenant.serve("chat", [1]), tenant.listen(vllm_page(2))
     tenant.want(chat)
@@ -103,7 +118,7 @@ def test_https_with_the_configured_token_and_headers(counting, tenant, tmp_path,
         settings["scheme"], annotations = "https", None
     tenant.run_pod("chat", server, {"scrape": tenant.name}, annotations)
 
-    counts = counting(selector=f"scrape={tenant.name}", **settings)
+    counts = counting(namespace=tenant.name, selector=f"scrape={tenant.name}", **settings)
 
     assert wait_for(lambda: counts(tenant)) == {"chat": 3}
     headers = server.requests[0].headers
